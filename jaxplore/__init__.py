@@ -1,7 +1,13 @@
 """Which features of an environment break an exploration method, and why?"""
 
 from jaxplore.agents.agent import make_agent, make_train
+from jaxplore.agents.dqn.settings import DQN, BoltzmannDQN, BootstrappedDQN, NoisyDQN
+from jaxplore.agents.go_explore.settings import GoExplore, PolicyGoExplore, ReplayGoExplore
 from jaxplore.agents.ppo import PPO
+from jaxplore.agents.reverse_curriculum import ReverseCurriculum
+from jaxplore.agents.self_play import RepeatSelfPlay, ReverseSelfPlay
+from jaxplore.agents.sil import SIL
+from jaxplore.agents.sorb.settings import SoRB
 from jaxplore.bonuses.agac import AGAC, Adversary
 from jaxplore.bonuses.bonus import Bonus, BonusState, Gate, Payment, Product, Score, Sum
 from jaxplore.bonuses.count import Count
@@ -34,6 +40,7 @@ from jaxplore_envs import InputError, make
 __all__ = [
     "AGAC",
     "DEIR",
+    "DQN",
     "E3B",
     "EC",
     "ETD",
@@ -44,17 +51,21 @@ __all__ = [
     "RAE",
     "RIDE",
     "RND",
+    "SIL",
     "Adversary",
+    "BoltzmannDQN",
     "Bonus",
     "BonusError",
     "BonusRunner",
     "BonusState",
+    "BootstrappedDQN",
     "Count",
     "Decision",
     "Disagreement",
     "EpisodicCount",
     "EpisodicNovelty",
     "Gate",
+    "GoExplore",
     "ICMPixels",
     "ICMRandom",
     "Impact",
@@ -62,14 +73,21 @@ __all__ = [
     "Inverse",
     "LearningProgress",
     "LifelongMultiplier",
+    "NoisyDQN",
     "NovelD",
     "NoveltyGain",
     "Oracle",
     "Payment",
+    "PolicyGoExplore",
     "Product",
     "PseudoCount",
+    "RepeatSelfPlay",
+    "ReplayGoExplore",
     "Results",
+    "ReverseCurriculum",
+    "ReverseSelfPlay",
     "Score",
+    "SoRB",
     "StorageError",
     "Sum",
     "Task",

@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxplore.agents import rollout as rollouts
+from jaxplore.agents.coach import Coach
+from jaxplore.agents.policy import Policy
 from jaxplore.agents.registry import MethodLike, as_method
 from jaxplore.bonuses.bonus import Bonus, Score
 from jaxplore.bonuses.faults import BonusError
@@ -50,9 +52,10 @@ def _random_play(env: Any, params: Any, task: Task) -> Transition:
     def play(key: jax.Array) -> Transition:
         reset_key, logits_key, play_key = jax.random.split(key, 3)
         logits = 0.3 * jax.random.normal(logits_key, (_ENVS, task.actions.num_logits))
-        policy = rollouts.Policy(task.actions, lambda carry, obs, first: (None, logits, None))
-        envs = rollouts.reset(env, params, reset_key, _ENVS, None)
-        return rollouts.collect(env, params, policy, envs, play_key, _ROLLOUTS * _ROLLOUT)[1].transitions
+        policy = Policy(task.actions, lambda carry, obs, first: (None, logits, None))
+        coach = Coach(env, params, task)
+        envs = rollouts.reset(coach, reset_key, _ENVS, None)
+        return rollouts.collect(coach, policy, envs, play_key, _ROLLOUTS * _ROLLOUT)[1].transitions
 
     return _with_episodes(jax.device_get(_compiled(play)(jax.random.key(0))), np.full(_ENVS, _EPISODE))
 

@@ -40,3 +40,8 @@ def chance(bits: Array, probability: ArrayLike) -> Array:
 def below(bits: Array, limit: ArrayLike) -> Array:
     """A whole number in [0, limit)."""
     return jax.lax.rem(bits, jnp.asarray(limit).astype(jnp.uint32)).astype(jnp.int32)
+
+
+def uniform(bits: Array) -> Array:
+    """A float in (0, 1)."""
+    return ((bits >> 9).astype(jnp.float32) + 0.5) / 2**23

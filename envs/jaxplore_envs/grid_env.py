@@ -89,13 +89,18 @@ class GridEnv(Env):
         )
 
     def capabilities(self, params: GridParams) -> Capabilities:
-        granted = bool(params.amount(Dial.RESTORING) > 0)
+        with jax.ensure_compile_time_eval():
+            granted = bool(params.amount(Dial.RESTORING) > 0)
         return Capabilities(restore=granted, goal_state=granted)
 
     def reset_to(self, state: GridState, params: GridParams | None = None) -> tuple[Array, GridState]:
         """Start an episode in any state, with a full clock and no action to repeat."""
+        return self.restore(state.replace(time=jnp.int32(0), last_action=jnp.int32(NO_ACTION)), params)
+
+    def restore(self, state: GridState, params: GridParams | None = None) -> tuple[Array, GridState]:
+        """Go on from a state just as it was, with its clock."""
         params = self._or_default(params)
-        state = self._if_granted(state.replace(time=jnp.int32(0), last_action=jnp.int32(NO_ACTION)), params)
+        state = self._if_granted(state, params)
         return self.get_obs(state, params), state
 
     def goal_state(self, state: GridState, params: GridParams | None = None) -> GridState:

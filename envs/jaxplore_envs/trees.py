@@ -18,3 +18,18 @@ def strongly_typed(tree: Any) -> Any:
 def leaves_by_path(tree: Any, separator: str = ".") -> dict[str, Any]:
     leaves = jax.tree.leaves_with_path(tree)
     return {jax.tree_util.keystr(path, simple=True, separator=separator): leaf for path, leaf in leaves}
+
+
+def select(condition: Any, chosen: Any, other: Any) -> Any:
+    """`jnp.where` on every leaf, in the types of `other`."""
+    return jax.tree.map(lambda new, old: jnp.where(condition, new, old).astype(jnp.result_type(old)), chosen, other)
+
+
+def take(tree: Any, index: Any) -> Any:
+    """Index the leading axis of every leaf."""
+    return jax.tree.map(lambda leaf: jnp.asarray(leaf).at[index].get(mode="clip"), tree)
+
+
+def merge_axes(tree: Any) -> Any:
+    """Make one axis of the first two, such as [time, env]."""
+    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), tree)

@@ -1,4 +1,4 @@
-"""Generalised advantage estimation (Schulman et al.), right at time-outs."""
+"""Returns over a rollout, right at time-outs: generalised advantages (Schulman et al.) and sums of a few steps."""
 
 import chex
 import jax
@@ -29,3 +29,20 @@ def gae(
         return advantage, advantage
 
     return jax.lax.scan(back, jnp.zeros_like(error[0]), (error, decay), reverse=True)[1]
+
+
+def last_steps(done: Array) -> Array:
+    """For each step, the time of the last one that is in both its episode and the rollout."""
+    time = jnp.arange(len(done), dtype=jnp.int32)[:, None]
+    return jax.lax.cummin(jnp.where(done, time, len(done) - 1), axis=0, reverse=True)
+
+
+def multi_step(
+    reward: Array, terminated: Array, done: Array, discount: ArrayLike, steps: int
+) -> tuple[Array, Array, Array]:
+    """The discounted sum of up to `steps` rewards, the discount of what follows them, and the time of the last."""
+    time = jnp.arange(len(done), dtype=jnp.int32)[:, None]
+    last = jnp.minimum(last_steps(done), time + steps - 1)
+    total = sum(jnp.where(time + k <= last, discount**k * jnp.roll(reward, -k, axis=0), 0) for k in range(steps))
+    goes_on = ~jnp.take_along_axis(terminated, last, axis=0)
+    return jnp.asarray(total), goes_on * jnp.float32(discount) ** (last - time + 1), last

@@ -1,15 +1,18 @@
 """The contract between an agent and everything that runs one."""
 
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import jax
 from jax import Array
 
 from jaxplore.agents.metrics import Metrics
-from jaxplore.agents.rollout import Policy
+from jaxplore.agents.policy import Policy
 from jaxplore.core.settings import Settings
-from jaxplore.core.task import Task
+from jaxplore.core.task import Task, Unsupported
+from jaxplore_envs import Env
 from jaxplore_envs.checks import as_count
+
+_NEEDS = {"restore": "restore states", "goal_state": "know the goal state"}
 
 
 class Agent(Protocol):
@@ -32,6 +35,8 @@ class Agent(Protocol):
 class Method(Settings):
     """An agent's settings, apart from any task."""
 
+    needs: ClassVar[tuple[str, ...]] = ()  # of an environment's `capabilities`
+
     @property
     def steps_per_update(self) -> int:
         raise NotImplementedError
@@ -51,6 +56,14 @@ class Method(Settings):
     def for_acting(self) -> "Method":
         """These settings without what only training needs, such as a user's bonus."""
         return self
+
+    def check_granted(self, env: Any, params: Any) -> None:
+        """Traced params cannot be seen, and pass."""
+        ours, traced = isinstance(env, Env), any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(params))
+        for need in self.needs:
+            if not (ours and (traced or getattr(env.capabilities(params), need))):
+                where = f"{env.name} at strength 0" if ours and getattr(params, "strength", 1) == 0 else env.name
+                raise Unsupported(f"{type(self).__name__} needs to {_NEEDS[need]}, which {where} does not grant")
 
     def task(self, env: Any, params: Any, horizon: int | None = None) -> Task:
         """The static description of an environment. Refuses one that this method cannot train on."""
@@ -79,4 +92,5 @@ def make_train(env: Any, params: Any, method: Method, steps: float, horizon: int
 def make_agent(env: Any, params: Any, method: Method, horizon: int | None = None) -> Agent:
     """The `init`, `update` and `evaluate` of a method on a task."""
     method = method.for_env(env)
+    method.check_granted(env, params)
     return method.agent(env, params, method.task(env, params, horizon))

@@ -12,13 +12,17 @@ from jax import Array
 from jaxplore.agents import rollout as rollouts
 from jaxplore.agents.actor_critic import ActorCritic
 from jaxplore.agents.advantages import gae
+from jaxplore.agents.bonus_use import bonus_metrics, vetoing, with_veto
+from jaxplore.agents.coach import Coach
 from jaxplore.agents.metrics import Average, Metrics
+from jaxplore.agents.policy import Policy
 from jaxplore.agents.record import Record
+from jaxplore.agents.self_imitation import ImitationState, Imitator
 from jaxplore.bonuses.bonus import Payment
 from jaxplore.bonuses.normaliser import Normaliser
 from jaxplore.bonuses.runner import BonusRunner, RunnerState
 from jaxplore.core.learner import Learner
-from jaxplore.core.transition import Transition, group_envs
+from jaxplore.core.transition import Transition, group_envs, preceding
 
 if TYPE_CHECKING:
     from jaxplore.agents.ppo import PPO
@@ -31,6 +35,8 @@ class PPOState(struct.PyTreeNode):
     envs: rollouts.Envs
     record: Record
     reward_scale: Normaliser | None = None
+    plan: Any = None  # the coach's
+    imitation: ImitationState | None = None
 
 
 class Batch(NamedTuple):
@@ -40,76 +46,107 @@ class Batch(NamedTuple):
     log_probability: Array
     advantage: Array
     value_target: Array
+    learnt: Array | None
+
+
+def _mean(values: Array, where: Array | None) -> Array:
+    return values.mean() if where is None else jnp.where(where, values, 0).sum() / jnp.maximum(where.sum(), 1)
+
+
+def _standardised(values: Array, where: Array | None) -> Array:
+    values -= _mean(values, where)
+    return values / (jnp.sqrt(_mean(values**2, where)) + 1e-8)
 
 
 @dataclass(frozen=True, eq=False)
 class PPOAgent:
     settings: "PPO"
-    env: Any
-    env_params: Any
+    coach: Coach
     network: ActorCritic
     runner: BonusRunner | None
+    imitator: Imitator | None
 
     def init(self, key: Array) -> PPOState:
-        key, env_key, policy_key, bonus_key = jax.random.split(key, 4)
-        envs = self.reset(env_key, self.settings.num_envs)
+        key, env_key, policy_key, bonus_key, plan_key = jax.random.split(key, 5)
+        count, plan = self.settings.num_envs, self.coach.first_plan(plan_key)
+        envs = rollouts.reset(self.coach.following(plan), env_key, count, self.network.blank_carry(count))
         policy = Learner.of(self.network.init(policy_key, envs.carry, envs.obs[None], envs.age[None] == 0))
-        bonus = self.runner.init(bonus_key, self.settings.num_envs) if self.runner else None
-        scale = Normaliser.empty(self.settings.num_envs) if self.settings.scale_rewards else None
-        return PPOState(key, policy, bonus, envs, Record.empty(self.env, self.env_params), scale)
+        return PPOState(
+            key=key,
+            policy=policy,
+            bonus=self.runner.init(bonus_key, count) if self.runner else None,
+            envs=envs,
+            record=Record.empty(self.coach.env, self.coach.params),
+            reward_scale=Normaliser.empty(count) if self.settings.scale_rewards else None,
+            plan=plan,
+            imitation=self.imitator.init(policy.params, envs.carry) if self.imitator else None,
+        )
 
     def update(self, state: PPOState) -> tuple[PPOState, Metrics]:
         settings = self.settings
-        key, rollout_key = jax.random.split(state.key)
+        key, rollout_key, review_key, imitation_key = jax.random.split(state.key, 4)
         envs, rollout = self.collect(state, rollout_key)
-        bonus, paid = self.runner.pay(state.bonus, rollout.transitions) if self.runner and state.bonus else (None, None)
+        review = self.coach.following(state.plan).review(review_key, rollout.transitions, rollout.notes)
+        steps, metrics = review.lesson, rollout.metrics() | review.metrics
+        bonus, paid = self.runner.pay(state.bonus, steps) if self.runner and state.bonus else (None, None)
         if scale := state.reward_scale:
             # Large returns would let the value loss drown the policy's in the layers that they share.
-            scale, reward = scale.apply("return-std", rollout.transitions.reward, settings.discount, least=1.0)
-            rollout = rollout.replace(transitions=rollout.transitions.replace(reward=reward))
-        batch = self.prepare(state.policy.params, envs, rollout, paid)
+            scale, reward = scale.apply("return-std", steps.reward, settings.discount, least=1.0)
+            steps = steps.replace(reward=reward)
+        batch = self.prepare(state.policy.params, envs, rollout.replace(transitions=steps), paid, review.learnt)
         carries = group_envs(state.envs.carry, settings.minibatches, axis=0)
-        policy, metrics = state.policy.fit(
+        policy, losses = state.policy.fit(
             lambda params, minibatch, _: self.loss(params, minibatch),
             (carries, group_envs(batch, settings.minibatches)),
             settings.epochs,
             settings.learning_rate,
             settings.max_grad_norm,
         )
-        if bonus and paid:
-            metrics |= {"bonus": paid.raw} | ({} if bonus.bonus.loss is None else {"bonus_loss": bonus.bonus.loss})
+        metrics |= {name: Average.of(value) for name, value in losses.items()} | bonus_metrics(bonus, paid)
+        if self.imitator and (imitation := state.imitation):
+            carries = preceding(state.envs.carry, rollout.kept[0])
+            reward = self.first_stream(steps, paid.reward if paid else None)
+            imitation = self.imitator.remember(imitation, carries, steps, reward, review.learnt)
+            imitation, params, imitated = self.imitator.imitate(imitation_key, imitation, policy.params)
+            state, policy, metrics = (
+                state.replace(imitation=imitation),
+                policy.replace(params=params),
+                metrics | imitated,
+            )
         finite = policy.finite & (bonus.bonus.finite if bonus else True)
         record = state.record.add(rollout.info, finite, paid.raw if paid else None)
-        averages = {name: Average.of(value.mean()) for name, value in metrics.items()}
-        return PPOState(key, policy, bonus, envs, record, scale), rollout.metrics() | averages
+        return PPOState(key, policy, bonus, envs, record, scale, review.plan, state.imitation), metrics
 
     def evaluate(self, state: PPOState, key: Array, episodes: int = 32) -> dict[str, Array]:
-        reset_key, play_key = jax.random.split(key)
-        policy, envs = self.policy(self.weights(state)), self.reset(reset_key, episodes)
-        return rollouts.play_episodes(self.env, self.env_params, policy, envs, play_key, self.network.task.horizon)
-
-    def reset(self, key: Array, count: int) -> rollouts.Envs:
-        return rollouts.reset(self.env, self.env_params, key, count, self.network.blank_carry(count))
+        return rollouts.evaluate(self.coach, self.policy(self.weights(state)), key, episodes)
 
     def weights(self, state: PPOState) -> dict[str, Any]:
-        vetoes = self.settings.bonus and self.settings.bonus.vetoes
-        return {"network": state.policy.params, "veto": state.bonus if vetoes else None}
+        briefing = self.coach.following(state.plan).briefing()
+        return {"network": state.policy.params, "veto": vetoing(self.runner, state.bonus), "briefing": briefing}
 
-    def policy(self, weights: dict[str, Any]) -> rollouts.Policy:
+    def policy(self, weights: dict[str, Any]) -> Policy:
+        return self.coach.guide(self._unguided(weights), weights["briefing"])
+
+    def _unguided(self, weights: dict[str, Any]) -> Policy:
         def think(carry: Array | None, obs: Array, first: Array) -> tuple[Any, Array, Any]:
             carry, logits, values = self.network.step(weights["network"], carry, obs, first)
             return carry, logits, (carry, values)
 
-        policy = rollouts.Policy(self.network.task.actions, think, blank_carry=self.network.blank_carry)
-        if self.runner and weights["veto"]:
-            return policy._replace(veto=partial(self.runner.veto, weights["veto"]))
-        return policy
+        policy = Policy(self.network.task.actions, think, blank_carry=self.network.blank_carry)
+        return with_veto(policy, self.runner, weights["veto"])
 
     def collect(self, state: PPOState, key: Array) -> tuple[rollouts.Envs, rollouts.Rollout]:
-        steps = self.settings.rollout_length
-        return rollouts.collect(self.env, self.env_params, self.policy(self.weights(state)), state.envs, key, steps)
+        policy, steps = self._unguided(self.weights(state)), self.settings.rollout_length
+        return rollouts.collect(self.coach.following(state.plan), policy, state.envs, key, steps)
 
-    def prepare(self, params: Any, envs: rollouts.Envs, rollout: rollouts.Rollout, paid: Payment | None) -> Batch:
+    def prepare(
+        self,
+        params: Any,
+        envs: rollouts.Envs,
+        rollout: rollouts.Rollout,
+        paid: Payment | None,
+        learnt: Array | None = None,
+    ) -> Batch:
         """Turn a rollout into training data. `envs` is where it stopped."""
         transitions, (carries, values) = rollout.transitions, rollout.kept
         # The true successor is valued with the memory of the episode it belongs to, not a cleared one.
@@ -123,11 +160,21 @@ class PPOAgent:
             advantage = self.settings.extrinsic_weight * advantage + advantages[..., 1]
         if paid:
             advantage, value_target = advantage + paid.advantage, value_target.at[..., -1].add(paid.value)
-        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        if learnt is not None and learnt.ndim > advantage.ndim:
+            advantage = jnp.sum(learnt * jax.vmap(_standardised, (None, -1), -1)(advantage, learnt), axis=-1)
+            learnt = learnt.any(axis=-1)
+        else:
+            advantage = _standardised(advantage, learnt)
         assert transitions.decision
         logits, choice = transitions.decision
         chosen = self.network.task.actions.log_probability(logits, choice)
-        return Batch(transitions.obs, transitions.age == 0, choice, chosen, advantage, value_target)
+        return Batch(transitions.obs, transitions.age == 0, choice, chosen, advantage, value_target, learnt)
+
+    def first_stream(self, steps: Transition, intrinsic: Array | None) -> Array:
+        """The rewards that the first value head values."""
+        if intrinsic is None or self.network.num_values == 2:
+            return steps.reward
+        return self.settings.extrinsic_weight * steps.reward + intrinsic
 
     def advantages(
         self, steps: Transition, intrinsic: Array | None, values: Array, next_values: Array, last_values: Array
@@ -135,9 +182,7 @@ class PPOAgent:
         """One advantage for each value head, [time, env, head]."""
         settings, done = self.settings, steps.done
         ends = steps.terminated if settings.bootstrap_timeouts else done
-        reward = steps.reward
-        if intrinsic is not None and self.network.num_values == 1:
-            reward = settings.extrinsic_weight * reward + intrinsic
+        reward = self.first_stream(steps, intrinsic)
         streams = [
             gae(reward, values[..., 0], next_values[..., 0], ends, done, settings.discount, settings.trace_decay)
         ]
@@ -156,8 +201,9 @@ class PPOAgent:
         _, logits, values = self.network.apply(params, carry, batch.obs, batch.first)
         ratio = jnp.exp(actions.log_probability(logits, batch.choice) - batch.log_probability)
         clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
-        policy_loss = -jnp.minimum(ratio * batch.advantage, clipped * batch.advantage).mean()
-        value_loss = jnp.sum((values - batch.value_target) ** 2) / ratio.size
-        spread = actions.entropy(logits).mean()
+        mean = partial(_mean, where=batch.learnt)
+        policy_loss = -mean(jnp.minimum(ratio * batch.advantage, clipped * batch.advantage))
+        value_loss = mean(jnp.sum((values - batch.value_target) ** 2, axis=-1))
+        spread = mean(actions.entropy(logits))
         loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * spread
-        return loss, {"value_loss": value_loss, "entropy": spread, "ratio_error": jnp.abs(ratio - 1).mean()}
+        return loss, {"value_loss": value_loss, "entropy": spread, "ratio_error": mean(jnp.abs(ratio - 1))}

@@ -1,21 +1,46 @@
 """Methods by name."""
 
 from jaxplore.agents.agent import Method
+from jaxplore.agents.dqn.settings import DQN, BoltzmannDQN, BootstrappedDQN, NoisyDQN
+from jaxplore.agents.go_explore.settings import GoExplore, PolicyGoExplore, ReplayGoExplore
 from jaxplore.agents.ppo import PPO
+from jaxplore.agents.reverse_curriculum import ReverseCurriculum
+from jaxplore.agents.self_play import RepeatSelfPlay, ReverseSelfPlay
+from jaxplore.agents.sil import SIL
+from jaxplore.agents.sorb.settings import SoRB
 from jaxplore.agents.user_files import load_object
 from jaxplore.bonuses.bonus import Gate, IntrinsicReward, Product, Sum
 from jaxplore.bonuses.catalogue import BONUSES
 from jaxplore_envs.checks import InputError, check_name
 
-METHODS: dict[str, Method] = {"ppo": PPO()} | {name: PPO(bonus=bonus) for name, bonus in BONUSES.items()}
+AGENTS: dict[str, Method] = {
+    "sil": SIL(),
+    "go-explore": GoExplore(),
+    "go-explore-replay": ReplayGoExplore(),
+    "go-explore-policy": PolicyGoExplore(),
+    "reverse-curriculum": ReverseCurriculum(),
+    "self-play-repeat": RepeatSelfPlay(),
+    "self-play-reverse": ReverseSelfPlay(),
+    "sorb": SoRB(),
+    "dqn": DQN(),
+    "dqn-boltzmann": BoltzmannDQN(),
+    "noisy-dqn": NoisyDQN(),
+    "bootstrapped-dqn": BootstrappedDQN(),
+}
+METHODS: dict[str, Method] = {"ppo": PPO()} | {name: PPO(bonus=bonus) for name, bonus in BONUSES.items()} | AGENTS
 DEFAULT_METHODS = ("ppo", "oracle", "episodic-count", "rnd", "icm", "ngu")
 
 MethodLike = str | IntrinsicReward | Method
 
 
 def as_method(method: MethodLike) -> Method:
-    """Look up a name or `file.py:Class`, and put a bare bonus on the default PPO."""
-    if isinstance(method, str) and (":" in method or method.endswith(".py")):
+    """Look up a name, `agent+bonus` or `file.py:Class`, and put a bare bonus on the default PPO."""
+    if isinstance(method, str) and (pair := _agent_and_bonus(method)):
+        agent, bonus = pair
+        if not _is_file(bonus):
+            check_name("bonus", bonus, BONUSES)
+        return METHODS[agent].replace(bonus=BONUSES.get(bonus) or load_object(bonus, (IntrinsicReward,)))
+    if isinstance(method, str) and _is_file(method):
         method = load_object(method, (IntrinsicReward, Method))
     if isinstance(method, str):
         check_name("method", method, METHODS)
@@ -27,16 +52,32 @@ def as_method(method: MethodLike) -> Method:
     return method
 
 
+def _is_file(name: str) -> bool:
+    return ":" in name or name.endswith(".py")
+
+
+def _agent_and_bonus(name: str) -> tuple[str, str] | None:
+    agent, plus, bonus = (part.strip() for part in name.partition("+"))
+    return (agent, bonus) if plus and agent in ("ppo", *AGENTS) else None
+
+
 def default_label(method: MethodLike) -> str:
     """The name of the built-in method of the same kind, or else the class's name."""
     if isinstance(method, str):
-        return method.rpartition(":")[2]
+        return "+".join(part.rpartition(":")[2] for part in _agent_and_bonus(method) or [method])
 
     def core(method: Method) -> Method | IntrinsicReward:
         return getattr(method, "bonus", None) or method
 
-    own = core(as_method(method))
+    method = as_method(method)
+    own, agents = core(method), {type(known): name for name, known in AGENTS.items()}
+    if own is not method and type(method) in agents:
+        return f"{agents[type(method)]}+{_as_part(own)}"
     if isinstance(own, Sum | Product | Gate) and type(own) in (Sum, Product, Gate):
-        labels = map(default_label, own.parts)
-        return f" {own.symbol} ".join(f"({label})" if " " in label else label for label in labels)
+        return f" {own.symbol} ".join(map(_as_part, own.parts))
     return {type(core(known)): name for name, known in METHODS.items()}.get(type(own), type(own).__name__)
+
+
+def _as_part(method: MethodLike) -> str:
+    label = default_label(method)
+    return f"({label})" if " " in label else label

@@ -76,7 +76,7 @@ def _render(env: Any, states: Any, params: Any) -> Array:
 def _act(env: Any, task: Task, method: Method, params: Any, weights: Any, key: Array, obs: Array, memory: Any) -> Any:
     policy = method.agent(env, params, task).policy(weights)
     memory = policy.blank_carry(1) if memory is None else memory
-    memory, action, *_ = policy.act(memory, obs[None], jnp.zeros(1, bool), task.actions.noise(key, (1,)))
+    memory, action, *_ = policy.act(memory, obs[None], jnp.zeros(1, bool), policy.actions.noise(key, (1,)))
     return action[0], memory
 
 

@@ -9,6 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxplore_envs import bits
+
+NEVER_CHOSEN = -1e9  # a logit; minus infinity would make the entropy NaN
 _LEAST_LOG_STD = -4.0
 
 
@@ -35,6 +38,10 @@ class Discrete:
 
     def to_action(self, choice: Array) -> Array:
         return choice
+
+    def at_random(self, noise: Array) -> Array:
+        """One action, uniformly, from 32 random bits."""
+        return bits.below(noise, self.size)
 
     def log_probability(self, logits: Array, choice: Array) -> Array:
         """A masked sum: the gradient of a gather is a slow scatter."""
@@ -90,6 +97,9 @@ class Continuous:
         low, high = np.array([self.low, self.high], np.float32)
         action = jnp.clip((high + low) / 2 + (high - low) / 2 * choice, low, high)
         return action.reshape((*choice.shape[:-1], *self.shape))
+
+    def at_random(self, noise: Array) -> Array:
+        return self.to_action(2 * bits.uniform(bits.mix(noise, jnp.arange(self.size))) - 1)
 
     def log_probability(self, logits: Array, choice: Array) -> Array:
         mean, log_std = self._mean_and_log_std(logits)

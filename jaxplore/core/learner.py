@@ -28,6 +28,14 @@ class Learner(struct.PyTreeNode):
     def finite(self) -> Array:
         return jnp.all(jnp.array([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(self.params)]))
 
+    def descend(
+        self, loss: Callable[[Any], tuple[Array, Any]], learning_rate: ArrayLike, max_grad_norm: ArrayLike
+    ) -> tuple["Learner", Any]:
+        """One step. `loss` gives a number to lower, and anything to hand back."""
+        gradients, extra = jax.grad(loss, has_aux=True)(self.params)
+        updates, optimiser = _adam(learning_rate, max_grad_norm).update(gradients, self.optimiser)
+        return Learner(optax.apply_updates(self.params, updates), optimiser), extra
+
     def fit(
         self,
         loss: Callable[[Any, Any, Array], tuple[Array, dict[str, Array]]],
@@ -40,14 +48,11 @@ class Learner(struct.PyTreeNode):
 
         `loss` takes the parameters, a minibatch and the number of the step.
         """
-        adam = _adam(learning_rate, max_grad_norm)
         count = len(jax.tree.leaves(minibatches)[0])
 
         def descend(learner: Learner, step: Array) -> tuple[Learner, dict[str, Array]]:
             minibatch = jax.tree.map(lambda leaf: leaf[step % count], minibatches)
-            gradients, metrics = jax.grad(loss, has_aux=True)(learner.params, minibatch, step)
-            updates, optimiser = adam.update(gradients, learner.optimiser)
-            return Learner(optax.apply_updates(learner.params, updates), optimiser), metrics
+            return learner.descend(lambda params: loss(params, minibatch, step), learning_rate, max_grad_norm)
 
         learner, metrics = jax.lax.scan(descend, self, jnp.arange(epochs * count))
         return learner, jax.tree.map(jnp.mean, metrics)

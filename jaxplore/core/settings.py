@@ -5,7 +5,7 @@ from typing import Any, Self, dataclass_transform
 
 import jax
 
-from jaxplore_envs.checks import as_count, check_name
+from jaxplore_envs.checks import as_count, check_name, check_range
 from jaxplore_envs.trees import leaves_by_path
 
 
@@ -35,6 +35,14 @@ class Settings:
                 vars(self)[name] = tuple(as_count(f"each width of {name}", width) for width in value)
             else:
                 vars(self)[name] = as_count(name, value)
+
+    def check_shares(self, *names: str) -> None:
+        for name in names:
+            check_range(name, getattr(self, name), 0, 1)
+
+    def check_not_negative(self, *names: str) -> None:
+        for name in names:
+            check_range(name, getattr(self, name), 0)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed."""

@@ -44,3 +44,8 @@ def group_envs(tree: Any, groups: int, axis: int = 1) -> Any:
         return jax.numpy.moveaxis(grouped, axis + 1, 0)
 
     return jax.tree.map(split, tree)
+
+
+def preceding(first: Any, later: Any) -> Any:
+    """What was there before each step, from what was there before the first and after each."""
+    return jax.tree.map(lambda start, rest: jax.numpy.concatenate([start[None], rest[:-1]]), first, later)

@@ -1,6 +1,6 @@
 """Methods against features: the counts and verdicts behind every table and picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -59,6 +59,12 @@ class Entry:
     cells: dict[str, Cell]  # by setting
     verdict: Verdict
     variant: str = ""
+    refused: bool = False  # does the method lack what it needs in the settings that have no cell?
+
+    @property
+    def gap(self) -> str:
+        """What stands for a setting without runs."""
+        return "n/a" if self.refused else "-"
 
     @property
     def shows_verdict(self) -> bool:
@@ -127,7 +133,10 @@ def tabulate(runs: pd.DataFrame, unsupported: list[list[str]]) -> Matrix:
     }
     for env, method, why in unsupported:
         settings.setdefault(env, [""])
-        entries.setdefault((names.setdefault(method, method), env), Entry({}, Verdict("n/a", why)))
+        pair = names.setdefault(method, method), env
+        entry = entries.get(pair, Entry({}, Verdict("n/a")))
+        verdict = Verdict("n/a", why) if entry.verdict.word == "n/a" else entry.verdict
+        entries[pair] = replace(entry, verdict=verdict, refused=True)
     legend = [
         f"solved: the final policy reaches the goal in at least {SOLVED:.0%} of episodes; found: training ever did"
     ]
@@ -135,4 +144,9 @@ def tabulate(runs: pd.DataFrame, unsupported: list[list[str]]) -> Matrix:
     legend += ["Weights and grid points are chosen on half the seeds, and reported on the others"] * bool(
         (labelled["variant"] != "").any()
     )
+    if "archive_full" in runs:
+        full = labelled[labelled["archive_full"].eq(True)].groupby("method", sort=False).size()
+        legend += [
+            f"{name} turned cells away from a full archive in {n} run{'s' * (n > 1)}" for name, n in full.items()
+        ]
     return Matrix(list(names.values()), settings, entries, pd.concat(reported.values()), labelled, legend)

@@ -34,6 +34,8 @@ def _draw_entry(axes: Axes, left: float, top: float, width: float, entry: Entry,
             _text(axes, x, top + 0.14, cell.headline, color=ink, weight="bold", size=8 if cell.solved is None else 12)
             _text(axes, x, top + 0.29, cell.interval, color=ink, size=6.5)
             _text(axes, x, top + 0.39, ", ".join(cell.notes), color=ink, size=6.5)
+        elif entry.refused and entry.cells:
+            _text(axes, left + (column + 0.5) * step, top + _COUNTS / 2, "n/a", color="0.4")
     if entry.shows_verdict:
         fill, ink = style.VERDICTS[verdict.word]
         _box(axes, left, top + _COUNTS, width, _STRIP, fill)

@@ -14,7 +14,7 @@ _NEEDS_APOSTROPHE = r"^([=+\-@\t\r'])"
 def _brief(entry: Entry | None, settings: list[str]) -> str:
     if entry is None:
         return "-"
-    counts = " > ".join(str(entry.cells.get(setting, "-")) for setting in settings) if entry.cells else "n/a"
+    counts = " > ".join(str(entry.cells.get(setting, entry.gap)) for setting in settings) if entry.cells else "n/a"
     return " ".join(filter(None, [entry.variant, counts, entry.verdict.word if entry.verdict.word != "n/a" else ""]))
 
 

@@ -100,6 +100,9 @@ class Batch:
         results, record = jax.tree.map(lambda leaf: leaf[index].item(), (outcome.results, outcome.record))
         per_update = self.trainer.program.steps_per_update
         first = record.first_success_update * per_update + record.first_success_offset
+        archive = {}
+        if "turned_away" in self.metrics:
+            archive["archive_full"] = bool((self._curves[index, :, self.metrics.index("turned_away")] > 0).any())
         return {
             "steps": self.updates * per_update,
             **{name: math.nan if record.failed else results[name] for name in ("success", "episode_return")},
@@ -107,7 +110,7 @@ class Batch:
             "first_success_step": None if record.first_success_update == NEVER else first,
             "failed": record.failed,
             "privileged": self.runs[index].method.privileged,
-        }
+        } | archive
 
     def _films(self, outcome: Outcome, rows: list[dict[str, Any]]) -> dict[str, np.ndarray]:
         """A GIF for each setting, of its first seed that ended as most did."""

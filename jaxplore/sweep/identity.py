@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, TypedDict
 
@@ -51,14 +52,21 @@ def describe_env(env: Any, params: Any) -> dict[str, Any]:
     return {"id": getattr(env, "id", env.name)} | kept
 
 
-def _source(things: list[Any]) -> str:
+def _functions(method: Method) -> list[Any]:
+    """Those that are settings, such as Go-Explore's `cell`."""
+    return [value for part in method.nested() for value in vars(part).values() if callable(value)]
+
+
+def _source(things: list[Any], functions: Sequence[Any] = ()) -> str:
     classes = [kind for thing in things for kind in type(thing).__mro__[:-1] if not is_ours(kind)]
     own = [
         kind
         for kind in classes
         if kind.__module__.partition(".")[0] not in {"gymnax", *sys.stdlib_module_names} - {"__main__"}
     ]
-    return digest(*(part for kind in own for part in code_of(kind, kind.__module__, set())))
+    return digest(
+        *(part for code in (*own, *functions) for part in code_of(code, getattr(code, "__module__", ""), set()))
+    )
 
 
 def _context(place: str) -> str:
@@ -85,7 +93,7 @@ def _reference_trace(bonus: IntrinsicReward) -> dict[str, str]:
 def of_method(method: Method, trials: dict[str, tuple[Program, Run]]) -> Identity:
     """`trials` has a run of it for each env, by a digest of that env."""
     traces, by_program = {}, dict[Program, str]()
-    if not all(is_ours(type(part)) for part in method.nested()):
+    if _functions(method) or not all(is_ours(type(part)) for part in method.nested()):
         for place, (program, run) in trials.items():
             if program not in by_program:
                 steps = Steps(program)
@@ -94,7 +102,7 @@ def of_method(method: Method, trials: dict[str, tuple[Program, Run]]) -> Identit
             traces[_context(f"{jax.default_backend()}, {place}")] = by_program[program]
         if bonus := getattr(method, "bonus", None):
             traces |= _reference_trace(bonus)
-    return Identity(settings=describe(method), source=_source(method.nested()), traces=traces)
+    return Identity(settings=describe(method), source=_source(method.nested(), _functions(method)), traces=traces)
 
 
 def of_env(env: Any, params: Any, steps: int) -> Identity:

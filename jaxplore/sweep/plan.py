@@ -111,6 +111,15 @@ def plan(
         tasks = [(labels, dialled(params, labels)) for labels in dials]
         for method_label, method in methods.items():
             method = method.for_env(env)
+            refused = set()
+            for labels, task_params in tasks[:: len(seeds)]:
+                try:
+                    method.check_granted(env, task_params)
+                except Unsupported as reason:
+                    unsupported[env_label, method_label] = str(reason)
+                    refused.add(labels.get("strength"))
+            if not (granted := [pair for pair in tasks if pair[0].get("strength") not in refused]):
+                continue
             try:
                 task = method.task(env, params)
             except Unsupported as reason:
@@ -124,7 +133,7 @@ def plan(
             own_axes = {f"grid.{name}": values for name, values in grid.items() if paths_of(name, method)}
             for point in _points({"weight": weights if "bonus.weight" in method.floats() else [1.0]} | own_axes):
                 names, settings = {"env": env_label, "method": method_label} | point, variant(method, point)
-                runs += [Run(names | labels, settings, task_params) for labels, task_params in tasks]
+                runs += [Run(names | labels, settings, task_params) for labels, task_params in granted]
     if not programs:
         raise Unsupported(next(iter(unsupported.values())))
     return Plan(envs, methods, budgets, list(programs.values()), unsupported)

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 
 import jaxplore_envs as jxe
 from jaxplore.agents.agent import Method
+from jaxplore.agents.go_explore.cells import STATE_ID
+from jaxplore.agents.go_explore.settings import PolicyGoExplore
 from jaxplore.agents.registry import METHODS, MethodLike, as_method
 from jaxplore.agents.trained import TrainedPolicy
 from jaxplore.bonuses.bonus import Bonus, Gate, Product, Sum
@@ -26,11 +28,15 @@ def _within(settings: dict[str, Any], prefix: str) -> dict[str, Any]:
 
 
 def _rebuild(settings: dict[str, Any]) -> Any:
-    """A user's bonus plays no part in acting, unless it vetoes, so a blank one stands in."""
+    """A blank bonus stands in for a user's code. A bonus acts only by its veto, and cells only if followed."""
     if settings["class"] not in _CLASSES:
         return Bonus()
     inner = {name.partition(".")[0] for name in settings if "." in name}
     fields = {name: value for name, value in settings.items() if "." not in name and name != "class"}
+    if fields.get("cell") not in (None, STATE_ID):
+        if _CLASSES[settings["class"]] is PolicyGoExplore:
+            return Bonus()
+        fields["cell"] = None
     return _CLASSES[settings["class"]](**fields, **{name: _rebuild(_within(settings, f"{name}.")) for name in inner})
 
 

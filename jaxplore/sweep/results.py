@@ -40,7 +40,8 @@ class Results:
             raise InputError(f"no run in {source} has finished yet")
         grid = sorted({name for run in stored for name in run.labels if name.startswith("grid.")})
         self._labels = ["env", "strength", "method", "weight", *grid, "seed"]
-        rows = pd.DataFrame([run.labels | run.results for run in stored], columns=[*self._labels, *stored[0].results])
+        outcomes = {name: None for run in stored for name in run.results}
+        rows = pd.DataFrame([run.labels | run.results for run in stored], columns=[*self._labels, *outcomes])
         places = {
             kind: {label: place for place, label in enumerate(getattr(manifest, kind))} for kind in ("env", "method")
         }

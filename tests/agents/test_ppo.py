@@ -99,7 +99,7 @@ def test_recurrent_time_out_is_valued_with_the_memory_of_its_episode(recurrent):
 def test_rollout_holds_the_final_observation(recurrent):
     agent, _, _, rollout, _ = recurrent
     steps = jax.device_get(rollout.transitions)
-    start, _ = agent.env.reset(jax.random.key(0), agent.env_params)
+    start, _ = agent.coach.reset(jax.random.key(0), 0)
     going_on = ~steps.done[:-1]
     assert_array_equal(steps.next_obs[:-1][going_on], steps.obs[1:][going_on])
     assert (steps.obs[1:][~going_on] == start).all()

@@ -11,17 +11,16 @@ from jaxplore_envs import bits
 _OFFSET_SPREAD = 0.5
 
 
-def _hash(words: Array) -> Array:
+def hash_numbers(words: Array) -> Array:
+    """Along the last axis: equal for equal numbers, and almost never otherwise."""
+    if jnp.issubdtype(words.dtype, jnp.floating):
+        words = jax.lax.bitcast_convert_type(words.astype(jnp.float32), jnp.uint32)
     salts = np.random.RandomState(0).randint(2**32, size=words.shape[-1], dtype=np.uint32)
     return bits.mix(salts, words).sum(axis=-1, dtype=jnp.uint32)
 
 
 def fingerprint(task: Task, obs: Array) -> Array:
-    """Equal for equal observations, and almost never otherwise."""
-    flat = task.flatten(obs)
-    if jnp.issubdtype(flat.dtype, jnp.floating):
-        flat = jax.lax.bitcast_convert_type(flat.astype(jnp.float32), jnp.uint32)
-    return _hash(flat)
+    return hash_numbers(task.flatten(obs))
 
 
 def simhash(features: Array, count: int) -> Array:
@@ -36,5 +35,5 @@ def simhash(features: Array, count: int) -> Array:
 def count_key(task: Task, obs: Array, simhash_bits: int) -> Array:
     """Whole numbers are counted exactly. Floats never come twice, so they are counted by their SimHash."""
     if jnp.issubdtype(obs.dtype, jnp.floating):
-        return _hash(simhash(task.features(obs), simhash_bits))
+        return hash_numbers(simhash(task.features(obs), simhash_bits))
     return fingerprint(task, obs)

@@ -1,0 +1,24 @@
+"""What any agent does with a bonus, beyond adding it to the reward."""
+
+from functools import partial
+
+from jaxplore.agents.metrics import Average, Metrics
+from jaxplore.agents.policy import Policy
+from jaxplore.bonuses.bonus import Payment
+from jaxplore.bonuses.runner import BonusRunner, RunnerState
+
+
+def bonus_metrics(state: RunnerState | None, paid: Payment | None) -> Metrics:
+    if not (state and paid):
+        return {}
+    loss = state.bonus.loss
+    return {"bonus": Average.of(paid.raw.mean())} | ({} if loss is None else {"bonus_loss": Average.of(loss)})
+
+
+def vetoing(runner: BonusRunner | None, state: RunnerState | None) -> RunnerState | None:
+    """The bonus's state, if acting needs it."""
+    return state if runner and runner.bonus.vetoes else None
+
+
+def with_veto(policy: Policy, runner: BonusRunner | None, state: RunnerState | None) -> Policy:
+    return policy._replace(veto=partial(runner.veto, state)) if runner and state else policy

@@ -1,0 +1,184 @@
+"""Q-learning from replay, for an ensemble of one member or more, with any bonus."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+from jax import Array
+
+from jaxplore.agents import rollout as rollouts
+from jaxplore.agents.advantages import multi_step
+from jaxplore.agents.bonus_use import bonus_metrics, vetoing, with_veto
+from jaxplore.agents.coach import Coach
+from jaxplore.agents.dqn.network import QNetwork
+from jaxplore.agents.greedy import greedy
+from jaxplore.agents.metrics import Average, Metrics
+from jaxplore.agents.policy import Policy
+from jaxplore.agents.record import Record
+from jaxplore.bonuses.bonus import Payment
+from jaxplore.bonuses.runner import BonusRunner, RunnerState
+from jaxplore.core.learner import Learner
+from jaxplore.core.replay import Replay
+from jaxplore_envs import bits
+from jaxplore_envs.trees import merge_axes, take
+
+if TYPE_CHECKING:
+    from jaxplore.agents.dqn.settings import QLearning
+
+
+class Carry(NamedTuple):
+    """Of each env."""
+
+    memory: Array | None  # [env, member, width]
+    member: Array
+    noise: Array
+
+
+class View(NamedTuple):
+    """All that the values of a state depend on, but for the weights that are learnt."""
+
+    obs: Array
+    memory: Array | None  # before the observation, as it was then
+    prior: Array | None  # [member, action]; it never changes, so it is computed once
+
+
+class Experience(NamedTuple):
+    before: View
+    choice: Array
+    reward: Array  # summed over a few steps
+    discount: Array
+    after: View
+    mask: Array | None
+
+
+class DQNState(struct.PyTreeNode):
+    key: Array
+    values: Learner
+    target: Any
+    prior: Any
+    replay: Replay
+    bonus: RunnerState | None
+    envs: rollouts.Envs
+    record: Record
+
+
+@dataclass(frozen=True, eq=False)
+class DQNAgent:
+    settings: "QLearning"
+    coach: Coach
+    network: QNetwork
+    prior: QNetwork | None
+    runner: BonusRunner | None
+
+    def init(self, key: Array) -> DQNState:
+        settings, count = self.settings, self.settings.num_envs
+        key, env_key, noise_key, values_key, prior_key, bonus_key, mask_key = jax.random.split(key, 7)
+        carry = self.blank_carry(count)._replace(noise=jax.random.bits(noise_key, (count,), jnp.uint32))
+        envs = rollouts.reset(self.coach, env_key, count, carry)
+
+        def members(network: QNetwork, key: Array, memory: Array | None) -> Any:
+            return jax.vmap(network.init, (0, 1, None))(jax.random.split(key, settings.ensemble), memory, envs.obs)
+
+        params = members(self.network, values_key, carry.memory)
+        prior = members(self.prior, prior_key, None) if self.prior else None
+        view, nothing = self.view(prior, envs.obs, carry.memory), envs.episode_return
+        blank = Experience(view, envs.age, nothing, nothing, view, settings.masks(mask_key, (count,)))
+        replay = Replay.empty(take(blank, 0), settings.capacity)
+        bonus = self.runner.init(bonus_key, count) if self.runner else None
+        record = Record.empty(self.coach.env, self.coach.params)
+        return DQNState(key, Learner.of(params), params, prior, replay, bonus, envs, record)
+
+    def blank_carry(self, count: int) -> Carry:
+        memory = jnp.zeros((count, self.settings.ensemble, self.network.memory), jnp.float32)
+        return Carry(memory if memory.size else None, jnp.zeros(count, jnp.int32), jnp.zeros(count, jnp.uint32))
+
+    def view(self, prior: Any, obs: Array, memory: Array | None) -> View:
+        values = jax.vmap(self.prior.apply, (0, None, None), 1)(prior, None, obs)[1] if self.prior else None
+        return View(obs, memory, values)
+
+    def values(self, params: Any, view: View, noise: Array | None) -> tuple[Array | None, Array]:
+        """The next memory, and the values [member, batch, action]."""
+        memory, values = jax.vmap(self.network.apply, (0, 1, None, None), (1, 0))(params, view.memory, view.obs, noise)
+        return memory, values if view.prior is None else values + view.prior.swapaxes(0, 1)
+
+    def update(self, state: DQNState) -> tuple[DQNState, Metrics]:
+        settings = self.settings
+        key, rollout_key, mask_key, learning_key = jax.random.split(state.key, 4)
+        steps_taken = state.record.updates.astype(jnp.float32) * settings.steps_per_update
+        policy = self._policy(self.weights(state), steps_taken)
+        envs, rollout = rollouts.collect(self.coach, policy, state.envs, rollout_key, settings.rollout_length)
+        steps = rollout.transitions
+        bonus, paid = self.runner.pay(state.bonus, steps) if self.runner and state.bonus else (None, None)
+        experience = self.experience(state.prior, rollout, paid, mask_key)
+        state = state.replace(key=key, replay=state.replay.add(experience, jnp.ones_like(steps.done)), bonus=bonus)
+        state, losses = self.learn(state, learning_key)
+        finite = state.values.finite & (bonus.bonus.finite if bonus else True)
+        record = state.record.add(rollout.info, finite, paid.raw if paid else None)
+        metrics = rollout.metrics() | bonus_metrics(bonus, paid) | {"value_loss": Average.of(losses.mean())}
+        return state.replace(envs=envs, record=record), metrics
+
+    def experience(self, prior: Any, rollout: rollouts.Rollout, paid: Payment | None, key: Array) -> Experience:
+        """A bonus is stored as it was paid: an episodic one could not be worked out again from shuffled replay."""
+        steps, (before, memory) = rollout.transitions, rollout.kept
+        assert steps.decision
+        settings, shape = self.settings, steps.reward.shape
+        reward = settings.extrinsic_weight * steps.reward + paid.reward + paid.advantage if paid else steps.reward
+        reward, discount, last = multi_step(
+            reward, steps.terminated, steps.done, settings.discount, settings.return_steps
+        )
+        after = jax.tree.map(lambda leaf: leaf[last, jnp.arange(shape[1])], (steps.next_obs, memory))
+        view = jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), self.view(prior, *merge_axes(after)))
+        return Experience(before, steps.decision.choice, reward, discount, view, settings.masks(key, shape))
+
+    def learn(self, state: DQNState, key: Array) -> tuple[DQNState, Array]:
+        settings = self.settings
+
+        def descend(networks: tuple[Learner, Any], noise: Array) -> tuple[tuple[Learner, Any], Array]:
+            (learner, target), batch = networks, state.replay.draw(noise[2:])
+            _, later = self.values(target, batch.after, noise[0])
+            wanted = batch.reward + batch.discount * later.max(axis=-1)
+            learner, loss = learner.descend(
+                lambda params: self.loss(params, batch, wanted, noise[1]),
+                settings.learning_rate,
+                settings.max_grad_norm,
+            )
+            return (learner, optax.incremental_update(learner.params, target, settings.target_rate)), loss
+
+        noise = jax.random.bits(key, (settings.updates, 2 + settings.batch_size), jnp.uint32)
+        (learner, target), losses = jax.lax.scan(descend, (state.values, state.target), noise)
+        return state.replace(values=learner, target=target), losses
+
+    def loss(self, params: Any, batch: Experience, wanted: Array, noise: Array) -> tuple[Array, Array]:
+        """The sum over members of mean m_k (r + gamma max Q_k_target(o') - Q_k(o, a))^2, and its mean."""
+        _, values = self.values(params, batch.before, noise)
+        errors = (jnp.sum(values * self.network.task.actions.encode(batch.choice), axis=-1) - wanted) ** 2
+        losses = jnp.mean(errors if batch.mask is None else errors * batch.mask.T, axis=1)
+        return losses.sum(), losses.mean()
+
+    def evaluate(self, state: DQNState, key: Array, episodes: int = 32) -> dict[str, Array]:
+        return rollouts.evaluate(self.coach, self.policy(self.weights(state)), key, episodes)
+
+    def weights(self, state: DQNState) -> dict[str, Any]:
+        return {"network": state.values.params, "prior": state.prior, "veto": vetoing(self.runner, state.bonus)}
+
+    def policy(self, weights: dict[str, Any]) -> Policy:
+        """Greedy and without noise. An ensemble votes."""
+        return self._policy(weights, None)
+
+    def _policy(self, weights: dict[str, Any], steps_taken: Array | None) -> Policy:
+        def think(carry: Carry, obs: Array, first: Array) -> tuple[Carry, Array, Any]:
+            noise, memory = bits.mix(carry.noise, jnp.arange(len(obs))), carry.memory
+            member = jnp.where(first, bits.below(noise, self.settings.ensemble), carry.member)
+            view = self.view(weights["prior"], obs, None if memory is None else memory * ~first[:, None, None])
+            memory, values = self.values(weights["network"], view, None if steps_taken is None else ~noise)
+            if steps_taken is None:
+                logits = greedy(jnp.sum(greedy(values) == 0, axis=0))
+            else:
+                logits = self.settings.logits(values, member, steps_taken)
+            return Carry(memory, member, noise), logits, (view, memory)
+
+        policy = Policy(self.network.task.actions, think, blank_carry=self.blank_carry)
+        return with_veto(policy, self.runner, weights["veto"])

@@ -1,0 +1,91 @@
+"""The archive: a hash table from cells to the best known way of reaching each."""
+
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from jaxplore.agents.metrics import Average, Metrics
+from jaxplore_envs import bits
+from jaxplore_envs.trees import take
+
+_EMPTY = 0
+_PROBES = 16
+_LONGEST = 2**30
+_SAME_SCORE = 1e-5  # sums of equal rewards in another order differ by less
+
+
+class Visit(NamedTuple):
+    cell: Array
+    score: Array
+    length: Array
+    final: Array  # did the episode end there? Nothing can be explored from such a cell
+    way: Any  # whatever returning takes
+
+
+def improves(score: Array, length: Array, best_score: Array, best_length: Array) -> Array:
+    """A higher score, or an equal one sooner."""
+    return (score > best_score + _SAME_SCORE) | ((score >= best_score - _SAME_SCORE) & (length < best_length))
+
+
+def by_runs_seen(seen: Array) -> Array:
+    """1 / sqrt(C_seen + 1)."""
+    return jax.lax.rsqrt(seen + 1)
+
+
+def by_steps_taken(steps: Array) -> Array:
+    """1 / (1 + 0.5 C_steps)."""
+    return 1 / (1 + 0.5 * steps)
+
+
+class Archive(struct.PyTreeNode):
+    """Nothing is ever removed. A new cell that finds the 16 slots from its own all taken is turned away."""
+
+    entries: Visit  # [slot]
+    counts: Array
+
+    @classmethod
+    def of(cls, first: Visit, slots: int) -> "Archive":
+        blank = jax.tree.map(lambda leaf: jnp.zeros((slots, *jnp.shape(leaf)), jnp.result_type(leaf)), first)
+        empty = cls(blank._replace(score=blank.score - jnp.inf), jnp.zeros(slots, jnp.float32))
+        return empty.add(jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], first), jnp.ones(1, bool))[0]
+
+    @property
+    def slots(self) -> int:
+        return len(self.counts)
+
+    @property
+    def held(self) -> Array:
+        return self.entries.cell != _EMPTY
+
+    def locate(self, cell: Array) -> Array:
+        """The slot that holds a cell or would take it, or else `slots`."""
+        home, probes = bits.below(cell >> 1, self.slots), jnp.arange(_PROBES, dtype=jnp.int32)
+        holder = self.entries.cell[(home[..., None] + probes) % self.slots]
+        probe = jnp.where((holder == cell[..., None]) | (holder == _EMPTY), probes, _PROBES).min(axis=-1)
+        return jnp.where(probe < _PROBES, (home + probe) % self.slots, self.slots)
+
+    def add(self, visits: Visit, valid: Array) -> tuple["Archive", Metrics]:
+        """Keep each cell's best visit, whole. A cell that is improved is counted anew."""
+        slot = self.locate(visits.cell)
+        known = take(self.entries._replace(way=None), slot)
+        contends = valid & (slot < self.slots) & improves(visits.score, visits.length, known.score, known.length)
+        # Visits meet at their slot, and drop out by score, then by length, then by their place in the batch.
+        for rank, margin in (-visits.score, _SAME_SCORE), (visits.length, 0), (jnp.arange(len(slot)), 0):
+            least = jnp.full(self.slots, _LONGEST, rank.dtype).at[jnp.where(contends, slot, self.slots)].min(rank)
+            contends &= rank <= least[slot] + margin
+        won = jnp.where(contends, slot, self.slots)
+        entries = jax.tree.map(lambda old, new: old.at[won].set(new, mode="drop"), self.entries, visits)
+        archive = Archive(entries, self.counts.at[won].set(0, mode="drop"))
+        return archive, {"cells": Average.of(archive.held.sum()), "turned_away": Average.of(slot == self.slots, valid)}
+
+    def count(self, cells: Array, amounts: Array) -> Self:
+        slot = self.locate(cells)
+        amounts = jnp.where(self.entries.cell[slot] == cells, amounts, 0).astype(jnp.float32)
+        return self.replace(counts=self.counts.at[slot].add(amounts, mode="drop"))
+
+    def choose(self, key: Array, weights: Array, count: int) -> Array:
+        """Slots to return to, with replacement."""
+        return jax.random.choice(key, self.slots, (count,), p=jnp.where(self.held & ~self.entries.final, weights, 0))

@@ -1,0 +1,188 @@
+"""Return by restoring or by replaying, explore at random, and then robustify the best episode."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxplore.agents.coach import Coach, Review, Step, own_bits
+from jaxplore.agents.go_explore.archive import Archive, Visit, by_runs_seen
+from jaxplore.agents.go_explore.demonstration import Backward, best_of, is_prize, no_demonstration
+from jaxplore.agents.metrics import Average
+from jaxplore.core.transition import Transition
+from jaxplore_envs import bits
+from jaxplore_envs.trees import merge_axes, select, strongly_typed, take
+
+if TYPE_CHECKING:
+    from jaxplore.agents.go_explore.settings import GoExplore
+
+REAL, EXPLORING, ROBUSTIFYING = range(3)
+
+
+class Way(NamedTuple):
+    """From the true start. With the env's random bits, the actions lead to the very same states again."""
+
+    actions: Array  # [horizon]
+    seeds: Array | None  # [1 + horizon], the first for the reset; only where states are restored
+    state: Any  # at the end; likewise
+
+
+class Expedition(NamedTuple):
+    archive: Archive
+    choices: Array  # slots to return to in the next rollout
+    best: Visit
+    best_age: Array  # in updates
+    backward: Backward
+    states: Any  # [horizon] along the best episode, so far as it has been played again; only where they are restored
+    scores: Array
+    recorded: Array
+
+
+class Run(NamedTuple):
+    """One episode. It follows its way for `scripted` steps, and then acts at random or by the policy."""
+
+    state: Any
+    role: Array
+    way: Way
+    length: Array
+    score: Array
+    scripted: Array
+    seen: Array  # the cells of an exploring run, from the one it returned to
+
+
+class Notes(NamedTuple):
+    visit: Visit
+    prized: Array
+    counted: Array  # [2]: the cell that it set out from, on its first step, and the present one if it is new to the run
+    role: Array
+    start: Array
+    followed: Array
+
+
+def put(array: Array, index: Array, value: Array) -> Array:
+    """`array.at[index].set(value)` without a scatter. Past the end it does nothing."""
+    here = jnp.arange(len(array)) == index
+    return jnp.where(here.reshape(-1, *(1,) * (array.ndim - 1)), value, array)
+
+
+@dataclass(frozen=True, eq=False)
+class Explorer(Coach):
+    settings: "GoExplore"
+
+    def first_plan(self, key: Array) -> Expedition:
+        settings, horizon, zero = self.settings, self.task.horizon, jnp.int32(0)
+        [seed] = own_bits(key, 1)
+        obs, state = self.restart(seed, jnp.bool_(True), *strongly_typed(self.env.reset(key, self.params)))
+        action = self.task.blank_transition().action
+        way = Way(jnp.zeros((horizon, *action.shape), action.dtype), None, None)
+        if settings.restores:
+            way = way._replace(seeds=jnp.full(1 + horizon, seed), state=state)
+        state_id = self.env.engine.state_id(state, self.params) if self.task.has_state_id else None
+        first = Visit(settings.cell_of(self.task, obs, state_id), jnp.float32(0), zero, jnp.bool_(False), way)
+        archive, nothing = Archive.of(first, settings.slots), jnp.zeros(horizon, jnp.float32)
+        states = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (horizon, *leaf.shape)), way.state)
+        choices = jnp.full(settings.choices, archive.locate(first.cell))
+        best = no_demonstration(first)
+        return Expedition(archive, choices, best, zero, Backward(zero, nothing), states, nothing, zero)
+
+    @property
+    def robustifies(self) -> Array:
+        return (self.plan.best.length > 0) & (self.plan.best_age >= self.settings.patience)
+
+    def _begin(self, noise: Array, real: Array, ended: Array, obs: Array, state: Any) -> tuple[Array, Run]:
+        """The next episode, if this one `ended`."""
+        plan, settings, zero = self.plan, self.settings, jnp.int32(0)
+        role = jnp.where(real, REAL, jnp.where(self.robustifies, ROBUSTIFYING, EXPLORING)).astype(jnp.int32)
+        origin = take(plan.archive.entries, plan.choices[bits.below(noise, len(plan.choices))])
+        start = plan.backward.start(bits.mix(noise, 0), settings.window)
+        way, scripted = select(role == EXPLORING, (origin.way, origin.length), (plan.best.way, start))
+        scripted, seed = jnp.where(real, 0, scripted), bits.mix(noise, 1)
+        if way.seeds is not None:
+            seed = jnp.where(scripted > 0, way.seeds[0], seed)
+            way = way._replace(seeds=put(way.seeds, zero, seed))
+        obs, state = self.restart(seed, ended, obs, state)
+        length, score = zero, jnp.float32(0)
+        if settings.restores:
+            # A recurrent policy is led through the steps before its start, to have them in memory.
+            skipped = jnp.clip(start - (settings.warm_up if settings.recurrent else 0), 0, plan.recorded)
+            in_best = take(plan.states, skipped), skipped, plan.scores[skipped]
+            there = select(role == EXPLORING, (origin.way.state, origin.length, origin.score), in_best)
+            state, length, score = select(ended & ~real & (there[1] > 0), there, (state, length, score))
+            obs, state = select(length > 0, self.env.restore(state, self.params), (obs, state))
+        seen = jnp.full(settings.explore_steps, origin.cell)
+        return obs, Run(state, role, way._replace(state=None), length, score, scripted, seen)
+
+    def reset(self, key: Array, place: Array) -> tuple[Array, Run]:
+        [noise] = own_bits(key, 1)
+        real = place < self.settings.real_share
+        return self._begin(noise, real, jnp.bool_(True), *strongly_typed(super().reset(key, place)))
+
+    def step(self, key: Array, run: Run, action: Array) -> Step:
+        settings, way, state = self.settings, run.way, run.state
+        seed, hold_noise, action_noise, next_noise = own_bits(key, 4)
+        follows, explores, own_steps = run.length < run.scripted, run.role == EXPLORING, run.length - run.scripted
+        holds = (own_steps > 0) & bits.chance(hold_noise, settings.repeat_probability)
+        random = jnp.where(holds, take(way.actions, run.length - 1), self.task.actions.at_random(action_noise))
+        action = jnp.where(follows, take(way.actions, run.length), jnp.where(explores, random, action))
+        way = way._replace(actions=put(way.actions, run.length, action))
+        if way.seeds is not None:
+            seed = jnp.where(follows, take(way.seeds, run.length + 1), seed)
+            way = way._replace(seeds=put(way.seeds, run.length + 1, seed))
+            # The policy takes over with a full clock, so that it has time to be slower than the demonstration.
+            takes_over = (run.role == ROBUSTIFYING) & (own_steps == 0)
+            state = select(takes_over, self.env.reset_to(state, self.params)[1], state)
+        step = super().step(jax.random.key(seed), state, action)
+
+        length, score = run.length + 1, run.score + step.reward
+        cell = settings.cell_of(self.task, step.next_obs, step.state_ids[1])
+        visit = Visit(cell, score, length, step.done, way._replace(state=step.state if settings.restores else None))
+        counted = jnp.stack([run.seen[0] * (own_steps == 0), cell * (~follows & (run.seen != cell).all())]) * explores
+        notes = Notes(visit, is_prize(visit, step.info), counted, run.role, run.scripted, follows)
+
+        trails = (run.role == ROBUSTIFYING) & (length >= self.plan.best.length + settings.allowed_lag)
+        step = step._replace(truncated=step.truncated | trails | (explores & (own_steps + 1 >= settings.explore_steps)))
+        seen = jnp.where(follows, run.seen, put(run.seen, own_steps + 1, cell))
+        going_on = step.obs, run._replace(state=step.state, way=way, length=length, score=score, seen=seen)
+        obs, after = select(
+            step.done, self._begin(next_noise, run.role == REAL, step.done, step.obs, step.state), going_on
+        )
+        return step._replace(obs=obs, state=after, real=run.role == REAL, notes=notes)
+
+    def review(self, key: Array, steps: Transition, notes: Notes) -> Review:
+        learnt = self.robustifies & (notes.role != EXPLORING) & ~notes.followed
+        plan, flat = self.plan, merge_axes(notes)
+        exploring = jnp.broadcast_to(~self.robustifies, flat.role.shape)
+        archive, metrics = plan.archive.add(flat.visit, exploring & ~flat.visit.final)
+        archive = archive.count(flat.counted, flat.counted > 0)
+        best, improved = best_of(plan.best, flat.visit, flat.prized & exploring)
+        plan = self._robustified(steps.done.ravel(), flat)._replace(
+            archive=archive,
+            choices=archive.choose(key, by_runs_seen(archive.counts), self.settings.choices),
+            best=best,
+            best_age=jnp.where(improved, 0, jnp.minimum(plan.best_age + 1, self.settings.patience)),
+        )
+        pointer = jnp.where(self.robustifies, plan.backward.pointer, jnp.maximum(best.length - 1, 0))
+        plan = plan._replace(backward=plan.backward._replace(pointer=pointer))
+        return Review(plan, steps, learnt, metrics | {"start_step": Average.of(pointer, best.length > 0)})
+
+    def _robustified(self, done: Array, notes: Notes) -> Expedition:
+        """Move the pointer, and keep the states that were played again."""
+        plan, settings, visit = self.plan, self.settings, notes.visit
+        robustified, best = notes.role == ROBUSTIFYING, plan.best
+        won = visit.score >= best.score - settings.tolerance * jnp.abs(best.score)
+        backward = plan.backward.after(
+            notes.start, done & robustified, won & visit.final, best.length - 1, settings.window, settings.threshold
+        )
+        if not settings.restores:
+            return plan._replace(backward=backward)
+        replayed = robustified & notes.followed
+        place = jnp.where(replayed, visit.length, self.task.horizon)
+        states, scores = jax.tree.map(
+            lambda old, new: old.at[place].set(new, mode="drop"),
+            (plan.states, plan.scores),
+            (visit.way.state, visit.score),
+        )
+        recorded = jnp.maximum(plan.recorded, jnp.where(replayed, visit.length, 0).max())
+        return plan._replace(backward=backward, states=states, scores=scores, recorded=recorded)

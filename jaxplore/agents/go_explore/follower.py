@@ -1,0 +1,182 @@
+"""Return by a goal-conditioned policy, which is led from cell to cell along the way that found the chosen one."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxplore.agents.coach import Coach, Review, Step, own_bits
+from jaxplore.agents.go_explore.archive import Archive, Visit, by_steps_taken
+from jaxplore.agents.go_explore.cells import ending_cell
+from jaxplore.agents.go_explore.demonstration import best_of, is_prize, no_demonstration
+from jaxplore.agents.go_explore.explorer import put
+from jaxplore.agents.policy import Policy
+from jaxplore.core.aiming import NO_GOAL, aim, aimed_task
+from jaxplore.core.task import Task
+from jaxplore.core.transition import Transition
+from jaxplore_envs import bits
+from jaxplore_envs.trees import merge_axes, select, strongly_typed, take
+
+if TYPE_CHECKING:
+    from jaxplore.agents.go_explore.settings import PolicyGoExplore
+
+_GOAL = 1
+_CELL_REWARD, _ARRIVAL_REWARD, _LARGEST_REWARD = 1.0, 3.0, 2.0
+
+
+class Way(NamedTuple):
+    cells: Array  # [horizon]: after each step from the true start
+    obs: Array  # at its end
+
+
+class Expedition(NamedTuple):
+    archive: Archive
+    choices: Array
+    best: Visit
+
+
+class Route(NamedTuple):
+    cells: Array
+    length: Array
+
+    def follow(self, place: Array, cell: Array, window: int) -> Array:
+        """The place of the next goal. Reaching any of the next `window` cells moves it on beyond that one."""
+        places = jnp.arange(len(self.cells), dtype=jnp.int32)
+        reached = (self.cells == cell) & (places >= place) & (places < jnp.minimum(place + window, self.length))
+        return jnp.where(reached, places + 1, place).max()
+
+
+class Run(NamedTuple):
+    state: Any
+    real: Array  # does it follow the best episode, as the trained policy does?
+    route: Route
+    place: Array
+    idle: Array  # steps since it last got on, or since it arrived
+    at_random: Array  # how it explores once it has arrived
+    far_goal: Array  # the cell that it aims at otherwise
+    action: Array
+    cells: Array
+    length: Array
+    score: Array
+
+
+class Notes(NamedTuple):
+    visit: Visit
+    prized: Array
+    returning: Array
+    arrived: Array
+    reward: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Follower(Coach):
+    settings: "PolicyGoExplore"
+
+    @property
+    def policy_task(self) -> Task:
+        return aimed_task(self.task)
+
+    def first_plan(self, key: Array) -> Expedition:
+        obs, _ = self.env.reset(key, self.params)
+        way = Way(jnp.zeros(self.task.horizon, jnp.uint32), obs)
+        first = Visit(self.settings.cell_of(self.task, obs), jnp.float32(0), jnp.int32(0), jnp.bool_(False), way)
+        archive = Archive.of(first, self.settings.slots)
+        return Expedition(archive, jnp.full(self.settings.choices, archive.locate(first.cell)), no_demonstration(first))
+
+    def _looks(self, cell: Array) -> Array:
+        """A cell that the archive turned away is a blank goal."""
+        entries, slot = self.plan.archive.entries, self.plan.archive.locate(cell)
+        obs = take(entries.way.obs, slot)
+        return select(take(entries.cell, slot) == cell, obs, jnp.zeros_like(obs))
+
+    def _shown(self, obs: Array, run: Run) -> Array:
+        cell = jnp.where(run.place < run.route.length, take(run.route.cells, run.place), run.far_goal)
+        return aim(self.task, obs, self._looks(cell), jnp.where(run.real & (run.route.length == 0), NO_GOAL, _GOAL))
+
+    def _begin(self, noise: Array, real: Array, obs: Array, state: Any) -> Run:
+        plan, zero = self.plan, jnp.int32(0)
+        slots = (plan.choices[bits.below(bits.mix(noise, salt), len(plan.choices))] for salt in range(2))
+        chosen, far = (take(plan.archive.entries, slot) for slot in slots)
+        chosen = select(real, plan.best, chosen)
+        route = Route(chosen.way.cells, chosen.length)
+        place = route.follow(zero, self.settings.cell_of(self.task, obs), self.settings.window)
+        at_random, action = bits.chance(noise, self.settings.random_share), self.task.blank_transition().action
+        return Run(state, real, route, place, zero, at_random, far.cell, action, 0 * route.cells, zero, jnp.float32(0))
+
+    def reset(self, key: Array, place: Array) -> tuple[Array, Run]:
+        [noise] = own_bits(key, 1)
+        obs, state = strongly_typed(super().reset(key, place))
+        run = self._begin(noise, place < self.settings.real_share, obs, state)
+        return self._shown(obs, run), run
+
+    def step(self, key: Array, run: Run, action: Array) -> Step:
+        settings, returning = self.settings, run.place < run.route.length
+        hold_noise, action_noise, seed, next_noise = own_bits(key, 4)
+        holds = (run.idle > 0) & bits.chance(hold_noise, settings.repeat_probability)
+        random = jnp.where(holds, run.action, self.task.actions.at_random(action_noise))
+        action = jnp.where(~returning & run.at_random & ~run.real, random, action)
+        step = super().step(key, run.state, action)
+
+        cell = ending_cell(settings.cell_of(self.task, step.next_obs), step.terminated)
+        place = run.route.follow(run.place, cell, settings.window)
+        got_on, arrived = place > run.place, returning & (place == run.route.length)
+        run = run._replace(
+            state=step.state,
+            place=place,
+            idle=jnp.where(got_on, 0, run.idle + 1),
+            action=action,
+            cells=put(run.cells, run.length, cell),
+            length=run.length + 1,
+            score=run.score + step.reward,
+        )
+        visit = Visit(cell, run.score, run.length, step.done, Way(run.cells, step.next_obs))
+        reward = jnp.where(arrived, _ARRIVAL_REWARD, _CELL_REWARD * got_on)
+        reward += jnp.clip(step.reward, -_LARGEST_REWARD, _LARGEST_REWARD)
+        notes = Notes(visit, is_prize(visit, step.info), returning, arrived, reward)
+
+        cut = ~run.real & (run.idle >= jnp.where(returning, settings.give_up_steps, settings.explore_steps))
+        obs, state = self.restart(seed, cut & ~step.done, step.obs, step.state)
+        after = select(cut | step.done, self._begin(next_noise, run.real, obs, state), run)
+        return step._replace(
+            obs=self._shown(obs, after),
+            state=after,
+            next_obs=self._shown(step.next_obs, run),
+            truncated=step.truncated | cut,
+            real=run.real,
+            notes=notes,
+        )
+
+    def review(self, key: Array, steps: Transition, notes: Notes) -> Review:
+        """Only returning is learnt from, and for the policy an episode ends where it arrives."""
+        visits = merge_axes(notes.visit)
+        archive, metrics = self.plan.archive.add(visits, ~visits.final | steps.terminated.ravel())
+        archive = archive.count(visits.cell, jnp.ones_like(visits.final))
+        choices = archive.choose(key, by_steps_taken(archive.counts), self.settings.choices)
+        plan = Expedition(archive, choices, best_of(self.plan.best, visits, notes.prized.ravel())[0])
+        reward = self.settings.reward_scale * notes.reward * notes.returning
+        return Review(
+            plan, steps.replace(reward=reward, terminated=steps.terminated | notes.arrived), notes.returning, metrics
+        )
+
+    def briefing(self) -> dict[str, Array]:
+        best = self.plan.best
+        return {"cells": best.way.cells, "length": best.length, "goals": jax.vmap(self._looks)(best.way.cells)}
+
+    def guide(self, policy: Policy, briefing: dict[str, Array]) -> Policy:
+        """It follows the best episode."""
+        route = Route(briefing["cells"], briefing["length"])
+
+        def lead(place: Array, obs: Array) -> tuple[Array, Array]:
+            place = route.follow(place, self.settings.cell_of(self.task, obs), self.settings.window)
+            return place, aim(self.task, obs, take(briefing["goals"], place), jnp.where(route.length, _GOAL, NO_GOAL))
+
+        def think(carry: tuple[Array, Any], obs: Array, first: Array) -> tuple[Any, Array, Any]:
+            place, shown = jax.vmap(lead)(jnp.where(first, 0, carry[0]), obs)
+            memory, logits, kept = policy.think(carry[1], shown, first)
+            return (place, memory), logits, kept
+
+        return policy._replace(
+            think=think, blank_carry=lambda envs: (jnp.zeros(envs, jnp.int32), policy.blank_carry(envs))
+        )

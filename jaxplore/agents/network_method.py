@@ -1,0 +1,62 @@
+"""The settings that every agent here has: its environments, its network and its bonus."""
+
+from typing import Any, ClassVar, Self
+
+from jax.typing import ArrayLike
+
+from jaxplore.agents.agent import Method
+from jaxplore.bonuses.bonus import Bonus, IntrinsicReward
+from jaxplore.bonuses.runner import BonusRunner
+from jaxplore.core.actions import Discrete
+from jaxplore.core.task import Task, Unsupported
+from jaxplore_envs.checks import InputError, check_name
+
+
+class NetworkMethod(Method):
+    takes_bonus: ClassVar[bool] = True
+    discrete_only: ClassVar[bool] = False
+
+    bonus: IntrinsicReward | None = None
+
+    learning_rate: float = 2e-3
+    max_grad_norm: float = 0.5
+
+    num_envs: int = 32
+    rollout_length: int = 32
+    trunk: tuple[int, ...] = (64,)
+    precision: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.bonus, IntrinsicReward | None):
+            raise InputError(f"bonus must be an instance of a Bonus, such as RND(), not {self.bonus!r}")
+        if self.bonus and not self.takes_bonus:
+            raise InputError(f"{type(self).__name__} explores in its own way, and takes no bonus")
+        self.read_sizes("num_envs", "rollout_length", "trunk")
+        self.check_not_negative("learning_rate", "max_grad_norm")
+        if self.precision is not None:
+            check_name("precision", self.precision, ["float32", "bfloat16"])
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.num_envs * self.rollout_length
+
+    @property
+    def privileged(self) -> bool:
+        return self.bonus is not None and self.bonus.privileged
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """Fill in the settings that are None."""
+        return self.replace(**{name: value for name, value in defaults.items() if getattr(self, name) is None})
+
+    def for_acting(self) -> Self:
+        return self.replace(bonus=Bonus()) if self.bonus and not self.bonus.vetoes else self
+
+    def task(self, env: Any, params: Any, horizon: int | None = None) -> Task:
+        task = Task.of(env, params, self.precision, horizon)
+        if self.discrete_only and not isinstance(task.actions, Discrete):
+            raise Unsupported(f"{type(self).__name__} needs Discrete actions, and {env.name} has Box actions")
+        self.runner(task)
+        return task
+
+    def runner(self, task: Task, discount: ArrayLike = 0.99, minibatches: int = 1) -> BonusRunner | None:
+        return BonusRunner(self.bonus, task, discount, minibatches) if self.bonus else None

@@ -1,0 +1,134 @@
+"""Oh et al., "Self-Imitation Learning": learn again from past episodes that went better than expected."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from jaxplore.agents.actor_critic import ActorCritic
+from jaxplore.agents.advantages import gae
+from jaxplore.agents.metrics import Average, Metrics
+from jaxplore.core.learner import Learner
+from jaxplore.core.replay import Replay
+from jaxplore.core.transition import Transition
+from jaxplore_envs.trees import take
+
+if TYPE_CHECKING:
+    from jaxplore.agents.sil import SIL
+
+_FEWEST_SAMPLES = 1 / 8  # of a batch: the loss is divided by no fewer
+
+
+class Moment(NamedTuple):
+    carry: Any  # a recurrent policy's memory before the step, as it was then
+    obs: Array
+    first: Array
+    choice: Array
+
+
+class Recent(NamedTuple):
+    """A step whose episode may still be under way."""
+
+    moment: Moment
+    reward: Array
+    prized: Array  # was the task's own reward positive?
+    done: Array
+    eligible: Array
+
+
+class Memory(NamedTuple):
+    moment: Moment
+    outcome: Array  # the discounted return
+    priority: Array
+
+
+class ImitationState(struct.PyTreeNode):
+    optimiser: Any
+    recent: Recent  # [horizon, env]
+    replay: Replay
+
+
+def imitation_terms(outcome: Array, value: Array, log_probability: Array) -> tuple[Array, Array, Array]:
+    """With A = max(R - V, 0): the policy's loss -sg(min(A, 1)) log pi, the value's 0.5 A^2, and sg(A)."""
+    chex.assert_equal_shape([outcome, value, log_probability])
+    surplus = jax.nn.relu(outcome - value)
+    fixed = jax.lax.stop_gradient(surplus)
+    return -jnp.minimum(fixed, 1) * log_probability, 0.5 * surplus**2, fixed
+
+
+def _sum_to_the_end(reward: Array, done: Array, discount: Any) -> Array:
+    nothing = jnp.zeros(reward.shape, jnp.float32)
+    return gae(reward.astype(jnp.float32), nothing, nothing, done, done, discount, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Imitator:
+    settings: "SIL"
+    network: ActorCritic
+
+    def init(self, params: Any, carry: Any) -> ImitationState:
+        settings, task = self.settings, self.network.task
+        blank, no = task.blank_transition(), jnp.bool_(False)
+        assert blank.decision
+        moment = Moment(take(carry, 0), blank.obs, no, blank.decision.choice)
+        recent = jax.tree.map(
+            lambda leaf: jnp.zeros((task.horizon, settings.num_envs, *leaf.shape), leaf.dtype),
+            Recent(moment, blank.reward, no, no, no),
+        )
+        replay = Replay.empty(Memory(moment, blank.reward, blank.reward), settings.capacity)
+        return ImitationState(Learner.of(params).optimiser, recent, replay)
+
+    def remember(
+        self, state: ImitationState, carries: Any, steps: Transition, reward: Array, learnt: Array | None
+    ) -> ImitationState:
+        """Store each episode that ended in this rollout, whole, if it earned anything."""
+        assert steps.decision
+        moments = Moment(carries, steps.obs, steps.age == 0, steps.decision.choice)
+        eligible = jnp.ones_like(steps.done) if learnt is None else learnt
+        new = Recent(moments, reward, steps.reward > 0, steps.done, eligible)
+        window = jax.tree.map(lambda *parts: jnp.concatenate(parts), state.recent, new)
+
+        ended = _sum_to_the_end(window.done, window.done, 1.0) > 0
+        prize_ahead = _sum_to_the_end(window.prized, window.done, 1.0) > 0
+        keep = window.eligible & ended & prize_ahead
+        outcome = _sum_to_the_end(window.reward, window.done, self.settings.discount)
+        priority = jnp.maximum(state.replay.items.priority.max(), 1e-6)
+        replay = state.replay.add(Memory(window.moment, outcome, jnp.full_like(outcome, priority)), keep)
+        window = window._replace(eligible=window.eligible & ~ended)
+        return state.replace(recent=jax.tree.map(lambda leaf: leaf[len(reward) :], window), replay=replay)
+
+    def imitate(self, key: Array, state: ImitationState, params: Any) -> tuple[ImitationState, Any, Metrics]:
+        """Memories are drawn in proportion to A^0.6, as last seen, and weighted to correct for that in part."""
+        settings, replay = self.settings, state.replay
+        priorities, shape = replay.items.priority, (settings.imitation_updates, settings.imitation_batch)
+        slots = jax.random.choice(key, replay.capacity, shape, p=priorities)
+        weights = jnp.where(priorities[slots] > 0, priorities[slots] ** -settings.correction_exponent, 0)
+        weights /= jnp.maximum(weights.max(), 1e-12)
+
+        def descend(learner: Learner, batch: tuple[Memory, Array]) -> tuple[Learner, Array]:
+            return learner.descend(
+                lambda params: self.loss(params, *batch), settings.imitation_learning_rate, settings.max_grad_norm
+            )
+
+        batches = take(replay.items, slots), weights
+        learner, surplus = jax.lax.scan(descend, Learner(params, state.optimiser), batches)
+        renewed = jnp.where(weights > 0, (surplus + 1e-6) ** settings.priority_exponent, 0)
+        priorities = priorities.at[slots].set(0).at[slots].max(renewed)
+        state = state.replace(
+            optimiser=learner.optimiser, replay=replay.replace(items=replay.items._replace(priority=priorities))
+        )
+        return state, learner.params, {"imitated": Average.of((surplus > 0) & (weights > 0))}
+
+    def loss(self, params: Any, memories: Memory, weights: Array) -> tuple[Array, Array]:
+        settings, actions, moment = self.settings, self.network.task.actions, memories.moment
+        _, logits, values = self.network.step(params, moment.carry, moment.obs, moment.first)
+        chosen = actions.log_probability(logits, moment.choice)
+        policy_loss, value_loss, surplus = imitation_terms(memories.outcome, values[:, 0], chosen)
+        used = (surplus > 0) & (weights > 0)
+        losses = policy_loss + settings.imitation_value_weight * value_loss
+        losses -= settings.imitation_entropy_weight * used * actions.entropy(logits)
+        return jnp.sum(weights * losses) / jnp.maximum(used.sum(), _FEWEST_SAMPLES * len(used)), surplus

@@ -1,0 +1,148 @@
+"""Learn short distances from random walks, and chain them by search."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+from jax import Array
+
+from jaxplore.agents import rollout as rollouts
+from jaxplore.agents.advantages import last_steps
+from jaxplore.agents.greedy import epsilon_greedy
+from jaxplore.agents.metrics import Average, Metrics
+from jaxplore.agents.policy import Policy
+from jaxplore.agents.record import Record
+from jaxplore.agents.sorb import search
+from jaxplore.agents.sorb.distances import Distances, expected, shifted
+from jaxplore.agents.sorb.wanderer import Wanderer
+from jaxplore.core.learner import Learner
+from jaxplore.core.replay import Replay
+from jaxplore_envs import bits
+from jaxplore_envs.trees import select
+
+if TYPE_CHECKING:
+    from jaxplore.agents.sorb.settings import SoRB
+
+
+class Experience(NamedTuple):
+    obs: Array
+    action: Array
+    next_obs: Array
+    terminated: Array
+    goal: Array  # seen a few steps later
+
+
+class SoRBState(struct.PyTreeNode):
+    key: Array
+    distances: Learner
+    target: Any
+    replay: Replay
+    plan: Any
+    envs: rollouts.Envs
+    record: Record
+
+
+@dataclass(frozen=True, eq=False)
+class SoRBAgent:
+    settings: "SoRB"
+    coach: Wanderer
+    network: Distances
+
+    def init(self, key: Array) -> SoRBState:
+        settings, blank = self.settings, self.coach.task.blank_transition()
+        key, plan_key, env_key, network_key = jax.random.split(key, 4)
+        plan = self.coach.first_plan(plan_key)
+        keys = jax.random.split(network_key, settings.members)
+        params = jax.vmap(self.network.init, (0, None, None))(keys, blank.obs, blank.obs)
+        replay = Replay.empty(Experience(blank.obs, blank.action, blank.obs, blank.done, blank.obs), settings.capacity)
+        envs = rollouts.reset(self.coach.following(plan), env_key, settings.num_envs, None)
+        record = Record.empty(self.coach.env, self.coach.params)
+        return SoRBState(key, Learner.of(params), params, replay, plan, envs, record)
+
+    def logits(self, params: Any, obs: Array, goal: Array) -> Array:
+        """[member, ..., action, bin]."""
+        return jax.vmap(self.network.apply, (0, None, None))(params, obs, goal)
+
+    def by_action(self, params: Any, obs: Array, goal: Array) -> Array:
+        """The most distant of the members' views: one false shortcut through a wall would spoil many routes."""
+        return expected(self.logits(params, obs, goal)).max(axis=0)
+
+    def update(self, state: SoRBState) -> tuple[SoRBState, Metrics]:
+        settings, coach, actions = self.settings, self.coach.following(state.plan), self.coach.task.actions
+        key, rollout_key, review_key, goal_key, learning_key = jax.random.split(state.key, 5)
+        uniform = Policy(
+            actions, lambda carry, obs, first: (None, jnp.zeros((len(obs), actions.size), jnp.float32), None)
+        )
+        envs, rollout = rollouts.collect(coach, uniform, state.envs, rollout_key, settings.rollout_length)
+        steps = rollout.transitions
+        review = coach.review(review_key, steps, rollout.notes)
+
+        ahead = jnp.arange(len(steps.done))[:, None] + jax.random.randint(goal_key, steps.done.shape, 0, settings.near)
+        goals = steps.next_obs[jnp.minimum(ahead, last_steps(steps.done)), jnp.arange(settings.num_envs)]
+        experience = Experience(steps.obs, steps.action, steps.next_obs, steps.terminated, goals)
+        state = state.replace(key=key, replay=state.replay.add(experience, jnp.ones_like(steps.done)), plan=review.plan)
+        state, losses = self.learn(state, learning_key)
+        record = state.record.add(rollout.info, state.distances.finite)
+        metrics = rollout.metrics() | review.metrics | {"value_loss": Average.of(losses.mean())}
+        return state.replace(envs=envs, record=record), metrics
+
+    def learn(self, state: SoRBState, key: Array) -> tuple[SoRBState, Array]:
+        settings = self.settings
+
+        def descend(networks: tuple[Learner, Any], noise: Array) -> tuple[tuple[Learner, Any], Array]:
+            (learner, target), batch = networks, state.replay.draw(noise)
+            near = bits.chance(bits.mix(noise, 0), settings.near_share)
+            goal = jax.vmap(select)(near, batch.goal, state.replay.draw(bits.mix(noise, 1)).next_obs)
+            wanted = self.wanted(target, batch._replace(goal=goal))
+
+            def loss(params: Any) -> tuple[Array, Array]:
+                taken = self.coach.task.actions.encode(batch.action)[..., None]
+                logits = jnp.sum(self.logits(params, batch.obs, goal) * taken, axis=-2)
+                return (optax.softmax_cross_entropy(logits, wanted).mean(),) * 2
+
+            learner, value = learner.descend(loss, settings.learning_rate, settings.max_grad_norm)
+            return (learner, optax.incremental_update(learner.params, target, settings.target_rate)), value
+
+        noise = jax.random.bits(key, (settings.updates, settings.batch_size), jnp.uint32)
+        (learner, target), losses = jax.lax.scan(descend, (state.distances, state.target), noise)
+        return state.replace(distances=learner, target=target), losses
+
+    def wanted(self, target: Any, batch: Experience) -> Array:
+        """[member, batch, bin]. An episode that terminates elsewhere leaves the goal as far as can be."""
+        later, bins = self.logits(target, batch.next_obs, batch.goal), jnp.eye(self.settings.bins, dtype=jnp.float32)
+        best = jnp.take_along_axis(later, expected(later).argmin(axis=-1)[..., None, None], axis=-2)[..., 0, :]
+        reached = self.coach.task.flatten(batch.next_obs == batch.goal).all(axis=-1)
+        return jnp.select(
+            [reached[:, None], batch.terminated[:, None]], [bins[0], bins[-1]], shifted(jax.nn.softmax(best))
+        )
+
+    def evaluate(self, state: SoRBState, key: Array, episodes: int = 32) -> dict[str, Array]:
+        return rollouts.evaluate(self.coach, self.policy(self.weights(state)), key, episodes)
+
+    def weights(self, state: SoRBState, goal: Array | None = None) -> dict[str, Any]:
+        """With the routes to a goal observation, which is the task's own unless given."""
+        params, archive = state.distances.params, state.plan.archive
+        nodes, usable = archive.entries.way.obs, archive.held & ~archive.entries.final
+        goal = state.plan.goal if goal is None else goal
+        targets = jnp.concatenate([nodes, goal[None]])
+        lengths = jax.lax.map(lambda node: self.by_action(params, node, targets).min(axis=-1), nodes)
+        lengths = jnp.where(usable[:, None], search.edges(lengths, self.settings.longest_edge), jnp.inf)
+        remaining = (search.shortest_routes(lengths[:, :-1]) + lengths[:, -1]).min(axis=1)
+        return {"network": params, "targets": targets, "remaining": remaining}
+
+    def policy(self, weights: dict[str, Any]) -> Policy:
+        settings, actions = self.settings, self.coach.task.actions
+
+        def think(carry: None, obs: Array, first: Array) -> tuple[None, Array, None]:
+            distances = self.by_action(weights["network"], obs[:, None], weights["targets"])
+            return None, jax.vmap(choose)(distances), None
+
+        def choose(by_action: Array) -> Array:
+            distances = by_action.min(axis=-1)
+            node, detours = search.waypoint(distances[:-1], weights["remaining"], distances[-1], settings.longest_edge)
+            return epsilon_greedy(-by_action[jnp.where(detours & settings.search, node, -1)], settings.epsilon)
+
+        return Policy(actions, think)
