@@ -13,6 +13,14 @@ import jaxplore as jx
 from jaxplore.core.actions import Discrete
 
 TASK = jx.Task((3,), np.dtype("uint8"), (3, 3, 4), Discrete(4), horizon=12, has_state_id=True)
+# Plain PPO does not find this goal.
+WINDING = """
+    S..#...#G
+    ##.#.#.#.
+    ...#.#...
+    .###.####
+    .....####
+"""
 
 
 def class_name(value):
@@ -102,3 +110,8 @@ def play(env, params, actions, state=None):
         _, state, reward, _, _, info = env.step(jax.random.key(time), state, action, params)
         steps.append(info | {"reward": reward, "state": state})
     return steps
+
+
+def trained(env, params, method, steps):
+    """The final state and the metrics."""
+    return jax.jit(jx.make_train(env, params, method, steps))(jax.random.key(0))

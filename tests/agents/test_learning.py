@@ -5,7 +5,8 @@ import pytest
 
 import jaxplore as jx
 import jaxplore_envs as jxe
-from jaxplore.agents.registry import METHODS
+from jaxplore.bonuses.catalogue import BONUSES
+from support import WINDING
 
 
 def solved(env, method, strength, seeds=4, **options):
@@ -13,16 +14,9 @@ def solved(env, method, strength, seeds=4, **options):
     return (runs["success"] >= 0.5).sum()
 
 
-WINDING = """
-    S..#...#G
-    ##.#.#.#.
-    ...#.#...
-    .###.####
-    .....####
-"""
-
-
-@pytest.mark.parametrize("method", [name for name in METHODS if name not in ("oracle", "rae", "rac", "inverse")])
+@pytest.mark.parametrize(
+    "method", ["ppo", *(name for name in BONUSES if name not in ("oracle", "rae", "rac", "inverse"))]
+)
 def test_a_bonus_walks_a_winding_way_that_plain_ppo_does_not(method):
     results = jx.sweep([jxe.from_map(WINDING, horizon=48)], [method], seeds=2, steps=1e5, batch_size=2, progress=False)
     assert (results.curves["success"].max() > 0.5) == (method != "ppo")

@@ -58,6 +58,7 @@ class DQNState(struct.PyTreeNode):
     key: Array
     values: Learner
     target: Any
+    average: Any  # of the weights over recent updates: the greedy policy of the latest ones comes and goes
     prior: Any
     replay: Replay
     bonus: RunnerState | None
@@ -89,7 +90,7 @@ class DQNAgent:
         replay = Replay.empty(take(blank, 0), settings.capacity)
         bonus = self.runner.init(bonus_key, count) if self.runner else None
         record = Record.empty(self.coach.env, self.coach.params)
-        return DQNState(key, Learner.of(params), params, prior, replay, bonus, envs, record)
+        return DQNState(key, Learner.of(params), params, params, prior, replay, bonus, envs, record)
 
     def blank_carry(self, count: int) -> Carry:
         memory = jnp.zeros((count, self.settings.ensemble, self.network.memory), jnp.float32)
@@ -107,8 +108,7 @@ class DQNAgent:
     def update(self, state: DQNState) -> tuple[DQNState, Metrics]:
         settings = self.settings
         key, rollout_key, mask_key, learning_key = jax.random.split(state.key, 4)
-        steps_taken = state.record.updates.astype(jnp.float32) * settings.steps_per_update
-        policy = self._policy(self.weights(state), steps_taken)
+        policy = self.exploring_policy(state)
         envs, rollout = rollouts.collect(self.coach, policy, state.envs, rollout_key, settings.rollout_length)
         steps = rollout.transitions
         bonus, paid = self.runner.pay(state.bonus, steps) if self.runner and state.bonus else (None, None)
@@ -149,7 +149,9 @@ class DQNAgent:
 
         noise = jax.random.bits(key, (settings.updates, 2 + settings.batch_size), jnp.uint32)
         (learner, target), losses = jax.lax.scan(descend, (state.values, state.target), noise)
-        return state.replace(values=learner, target=target), losses
+        rate = jnp.maximum(settings.averaging_rate, 2 / (state.record.updates.astype(jnp.float32) + 2))
+        average = optax.incremental_update(learner.params, state.average, rate)
+        return state.replace(values=learner, target=target, average=average), losses
 
     def loss(self, params: Any, batch: Experience, wanted: Array, noise: Array) -> tuple[Array, Array]:
         """The sum over members of mean m_k (r + gamma max Q_k_target(o') - Q_k(o, a))^2, and its mean."""
@@ -162,11 +164,15 @@ class DQNAgent:
         return rollouts.evaluate(self.coach, self.policy(self.weights(state)), key, episodes)
 
     def weights(self, state: DQNState) -> dict[str, Any]:
-        return {"network": state.values.params, "prior": state.prior, "veto": vetoing(self.runner, state.bonus)}
+        return {"network": state.average, "prior": state.prior, "veto": vetoing(self.runner, state.bonus)}
 
     def policy(self, weights: dict[str, Any]) -> Policy:
         """Greedy and without noise. An ensemble votes."""
         return self._policy(weights, None)
+
+    def exploring_policy(self, state: DQNState) -> Policy:
+        steps_taken = state.record.updates.astype(jnp.float32) * self.settings.steps_per_update
+        return self._policy(self.weights(state) | {"network": state.values.params}, steps_taken)
 
     def _policy(self, weights: dict[str, Any], steps_taken: Array | None) -> Policy:
         def think(carry: Carry, obs: Array, first: Array) -> tuple[Carry, Array, Any]:

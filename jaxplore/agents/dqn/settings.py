@@ -27,11 +27,12 @@ class QLearning(NetworkMethod):
     discount: float = 0.99
     extrinsic_weight: float = 2.0
     target_rate: float = 0.25
+    averaging_rate: float = 0.03
 
     num_envs: int = 16
     updates: int = 8
     batch_size: int = 128
-    capacity: int = 2**15
+    capacity: int = 2**16
     return_steps: int = 3
     recurrent: bool | None = None
     memory: int = 32
@@ -39,7 +40,7 @@ class QLearning(NetworkMethod):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.read_sizes("updates", "batch_size", "capacity", "return_steps", "memory")
-        self.check_shares("discount", "target_rate")
+        self.check_shares("discount", "target_rate", "averaging_rate")
         self.check_not_negative("extrinsic_weight")
 
     @property
@@ -71,7 +72,7 @@ class QLearning(NetworkMethod):
 class DQN(QLearning):
     """Epsilon-greedy. Epsilon falls linearly from 1."""
 
-    final_epsilon: float = 0.05
+    final_epsilon: float = 0.15
     decay_steps: float = 20_000.0
 
     def __post_init__(self) -> None:
@@ -121,6 +122,8 @@ class BootstrappedDQN(QLearning):
     mask_probability: float = 1.0
     optimism: float = 1.0
 
+    num_envs: int = 8
+    capacity: int = 2**14
     members: int = 10
     ucb: bool = False
     return_steps: int = 1

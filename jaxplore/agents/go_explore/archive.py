@@ -88,4 +88,5 @@ class Archive(struct.PyTreeNode):
 
     def choose(self, key: Array, weights: Array, count: int) -> Array:
         """Slots to return to, with replacement."""
-        return jax.random.choice(key, self.slots, (count,), p=jnp.where(self.held & ~self.entries.final, weights, 0))
+        weights = jnp.where(self.held & ~self.entries.final, weights, 0)
+        return jax.random.choice(key, self.slots, (count,), p=weights).astype(jnp.int32)
