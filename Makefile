@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/.installed-benchmark
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -22,7 +22,12 @@ def leaves_by_path(tree: Any, separator: str = ".") -> dict[str, Any]:
 
 def select(condition: Any, chosen: Any, other: Any) -> Any:
     """`jnp.where` on every leaf, in the types of `other`."""
-    return jax.tree.map(lambda new, old: jnp.where(condition, new, old).astype(jnp.result_type(old)), chosen, other)
+
+    def pick(new: Any, old: Any) -> Any:
+        picked = jnp.where(condition, new, old)
+        return picked if is_key(picked) else picked.astype(jnp.result_type(old))
+
+    return jax.tree.map(pick, chosen, other)
 
 
 def take(tree: Any, index: Any) -> Any:

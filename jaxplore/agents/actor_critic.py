@@ -8,7 +8,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxplore.core.layers import GRU, MLP, Network
+from jaxplore.core.columns import as_columns
+from jaxplore.core.gru import GRU
+from jaxplore.core.layers import MLP, Network
 from jaxplore.core.task import Task
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"relu": nn.relu, "tanh": nn.tanh}
@@ -32,10 +34,12 @@ class ActorCritic(Network):
         x = self.task.encoder(self.trunk, activation=activation, name="trunk")(self.task.features(obs))
         if carry is not None:
             x = carry = GRU(self.memory, dtype, name="memory")(carry, x, first)
-        logits = MLP(self.heads, self.task.actions.num_logits, dtype, activation, 0.01, name="actor")(x)
+        # Each head transposes for itself, so that their gradients are added as columns and all transposes cancel.
+        columns = as_columns(x)
+        logits = MLP(self.heads, self.task.actions.num_logits, dtype, activation, 0.01, name="actor")(columns.T)
         # Values start at exactly 0, so that before any reward the advantages hold no noise to standardise.
-        values = MLP(self.heads, self.num_values, dtype, activation, 0.0, name="critic")(x)
-        return carry, logits, values
+        values = MLP(self.heads, self.num_values, dtype, activation, 0.0, name="critic")(columns.T)
+        return carry, logits.reshape(*x.shape[:-1], -1), values.reshape(*x.shape[:-1], -1)
 
     @nn.nowrap
     def step(self, params: Any, carry: Array | None, obs: Array, first: Array) -> tuple[Array | None, Array, Array]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxplore.agents.goals import GOALS
@@ -17,7 +18,10 @@ from jaxplore.agents.metrics import Metrics
 from jaxplore.agents.policy import Policy
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
-from jaxplore_envs import Env, bits
+from jaxplore_envs import Env, bits, fresh
+from jaxplore_envs.checks import InputError, check_range
+from jaxplore_envs.foreign import Foreign
+from jaxplore_envs.sparse_cartpole import SparseCartPole
 from jaxplore_envs.trees import select
 
 _KEPT_INFO = ("success", "death", "progress", "watching", "cell")
@@ -48,6 +52,13 @@ class Review(NamedTuple):
     lesson: Transition  # the rollout as the policy is to learn from it
     learnt: Array | None  # bool[time, env], or [time, env, player]: which steps are learnt from. None means all
     metrics: Metrics
+
+
+def check_real_share(share: float, num_envs: int) -> None:
+    """That share of the envs, rounded up, plays the task itself."""
+    check_range("real_share", share, 0, 1)
+    if not isinstance(share, jax.core.Tracer) and np.any(np.ceil(share * num_envs) >= num_envs):
+        raise InputError(f"a real_share of {share} leaves none of {num_envs} envs to explore: lower it, or add envs")
 
 
 def own_bits(key: Array, count: int) -> list[Array]:
@@ -87,6 +98,9 @@ class Coach:
 
     def step(self, key: Array, state: Any, action: Array) -> Step:
         env = self.env
+        if type(env).__module__.startswith("gymnax.environments.") or type(env) is SparseCartPole:
+            # They split their key and draw a start on every step. On a CPU, Threefry is a loop, and Philox is not.
+            key = jax.random.wrap_key_data(jax.random.key_data(key)[:2], impl="philox4x32")
         obs, after, reward, terminated, truncated, info = env.step(key, state, action, self.params)
         # Some of gymnax's environments give these as numbers, or with an axis of length 1.
         reward, terminated = reward.reshape(()).astype(jnp.float32), terminated.reshape(()).astype(bool)
@@ -102,7 +116,12 @@ class Coach:
             # An engine draws a level only where one is wanted.
             state = self.env.engine.restart(ended, seed, state, self.params)
             return self.env.get_obs(state, self.params), state
-        return select(ended, self.env.reset(jax.random.key(seed), self.params), (obs, state))
+        if isinstance(self.env, Foreign):
+            return fresh.restart(self._reset_by_seed, ended, seed, (obs, state), self.params)
+        return select(ended, self._reset_by_seed(seed, self.params), (obs, state))
+
+    def _reset_by_seed(self, seed: Array, params: Any) -> tuple[Array, Any]:
+        return self.env.reset(jax.random.key(seed), params)
 
     def review(self, key: Array, steps: Transition, notes: Any) -> Review:
         """Learn from a rollout, whose leading axes are [time, env]."""

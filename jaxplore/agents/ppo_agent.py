@@ -22,7 +22,8 @@ from jaxplore.bonuses.bonus import Payment
 from jaxplore.bonuses.normaliser import Normaliser
 from jaxplore.bonuses.runner import BonusRunner, RunnerState
 from jaxplore.core.learner import Learner
-from jaxplore.core.transition import Transition, group_envs, preceding
+from jaxplore.core.transition import Transition, following, group_envs, preceding
+from jaxplore_envs.trees import select
 
 if TYPE_CHECKING:
     from jaxplore.agents.ppo import PPO
@@ -102,7 +103,11 @@ class PPOAgent:
             settings.learning_rate,
             settings.max_grad_norm,
         )
-        metrics |= {name: Average.of(value) for name, value in losses.items()} | bonus_metrics(bonus, paid)
+        learns = True if batch.learnt is None else batch.learnt.any()
+        if batch.learnt is not None:
+            # Steps without a gradient would use up Adam's correction for its first ones.
+            policy = select(learns, policy, state.policy)
+        metrics |= {name: Average.of(value, learns) for name, value in losses.items()} | bonus_metrics(bonus, paid)
         if self.imitator and (imitation := state.imitation):
             carries = preceding(state.envs.carry, rollout.kept[0])
             reward = self.first_stream(steps, paid.reward if paid else None)
@@ -149,10 +154,8 @@ class PPOAgent:
     ) -> Batch:
         """Turn a rollout into training data. `envs` is where it stopped."""
         transitions, (carries, values) = rollout.transitions, rollout.kept
-        # The true successor is valued with the memory of the episode it belongs to, not a cleared one.
-        step = partial(self.network.step, params)
-        *_, next_values = jax.vmap(step)(carries, transitions.next_obs, jnp.zeros_like(transitions.done))
-        *_, last_values = step(envs.carry, envs.obs, envs.age == 0)
+        *_, last_values = self.network.step(params, envs.carry, envs.obs, envs.age == 0)
+        next_values = self.successors_values(params, transitions, carries, following(values, last_values), learnt)
         advantages = self.advantages(transitions, paid.reward if paid else None, values, next_values, last_values)
 
         advantage, value_target = advantages[..., 0], advantages + values
@@ -169,6 +172,27 @@ class PPOAgent:
         logits, choice = transitions.decision
         chosen = self.network.task.actions.log_probability(logits, choice)
         return Batch(transitions.obs, transitions.age == 0, choice, chosen, advantage, value_target, learnt)
+
+    def successors_values(
+        self, params: Any, steps: Transition, carries: Any, values: Array, learnt: Array | None
+    ) -> Array:
+        """Mend the next observations' values at time-outs, where the true successor is another. They are few.
+
+        It is valued with the memory of the episode it belongs to, not a cleared one.
+        """
+        cut = steps.truncated & ~steps.terminated
+        cut &= True if learnt is None else learnt.reshape(*cut.shape, -1).any(axis=-1)
+        time, envs = jnp.arange(len(cut), dtype=jnp.int32)[:, None], jnp.arange(cut.shape[1])
+
+        def mend_one_in_each_env(left: tuple[Array, Array]) -> tuple[Array, Array]:
+            cut, values = left
+            latest = jnp.where(cut, time, 0).max(axis=0)
+            carry, obs = jax.tree.map(lambda leaf: leaf[latest, envs], (carries, steps.next_obs))
+            *_, value = self.network.step(params, carry, obs, jnp.zeros(len(envs), bool))
+            mended = cut & (time == latest)
+            return cut & ~mended, jnp.where(mended[..., None], value, values)
+
+        return jax.lax.while_loop(lambda left: left[0].any(), mend_one_in_each_env, (cut, values))[1]
 
     def first_stream(self, steps: Transition, intrinsic: Array | None) -> Array:
         """The rewards that the first value head values."""
@@ -189,7 +213,7 @@ class PPOAgent:
         if settings.bonus and intrinsic is not None and self.network.num_values == 2:
             if not settings.bonus.episodic_return:
                 # The return runs on into the next episode, so that dying forfeits no bonus.
-                next_values = jnp.concatenate([values[1:], last_values[None]])
+                next_values = following(values, last_values)
                 ends = done = jnp.zeros_like(done)
             discounts = settings.intrinsic_discount, settings.trace_decay
             streams.append(gae(intrinsic, values[..., 1], next_values[..., 1], ends, done, *discounts))

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxplore.agents.coach import Coach, Review, Step, own_bits
+from jaxplore.agents.coach import Coach, Review, Step, check_real_share, own_bits
 from jaxplore.agents.metrics import Average
 from jaxplore.agents.ppo import PPO
 from jaxplore.core.replay import Replay
@@ -36,7 +36,8 @@ class ReverseCurriculum(PPO):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.read_sizes("trials", "walk_length", "seeds", "capacity")
-        self.check_shares("lowest_rate", "highest_rate", "old_share", "real_share")
+        self.check_shares("lowest_rate", "highest_rate", "old_share")
+        check_real_share(self.real_share, self.num_envs)
         if self.trials < 2:
             raise InputError("trials must be at least 2: a single one gives no success rate between 0 and 1")
 
@@ -65,6 +66,7 @@ class Notes(NamedTuple):
     start: Any
     rate: Array  # NaN until all trials of a new start are over
     walked: Array
+    action: Array  # as it was taken, for a bonus to learn from
 
 
 def is_good(rate: Array, lowest: Any, highest: Any) -> Array:
@@ -99,7 +101,8 @@ class Curriculum(Coach):
     def step(self, key: Array, pupil: Pupil, action: Array) -> Step:
         walk_noise, choice_noise = own_bits(key, 2)
         walks = pupil.walk_left > 0
-        step = super().step(key, pupil.state, jnp.where(walks, self.task.actions.at_random(walk_noise), action))
+        action = jnp.where(walks, self.task.actions.at_random(walk_noise), action)
+        step = super().step(key, pupil.state, action)
         # A walk goes on after a move into the goal or a hazard, from where it was.
         tried = step.done & ~walks & ~pupil.real
         pupil = pupil._replace(
@@ -109,7 +112,7 @@ class Curriculum(Coach):
             successes=pupil.successes + (tried & step.info["success"]),
         )
         judged = pupil.new & (pupil.trials == self.settings.trials)
-        notes = Notes(pupil.start, jnp.where(judged, pupil.successes / self.settings.trials, jnp.nan), walks)
+        notes = Notes(pupil.start, jnp.where(judged, pupil.successes / self.settings.trials, jnp.nan), walks, action)
         pupil = select(judged | (tried & ~pupil.new), self._choose(choice_noise, pupil.real), pupil)
         obs, pupil = self._placed(pupil, walks | step.done, step.obs, step.state)
         return step._replace(
@@ -127,4 +130,5 @@ class Curriculum(Coach):
         easy, hard = notes.rate >= self.settings.highest_rate, notes.rate <= self.settings.lowest_rate
         seeds = jnp.where(good.any() | hard.any(), good, easy)
         plan = Starts(self.plan.seeds.add(notes.start, seeds), self.plan.good.add(notes.start, good))
-        return Review(plan, steps, ~notes.walked, {"good_starts": Average.of(good, good | easy | hard)})
+        metrics = {"good_starts": Average.of(good, good | easy | hard)}
+        return Review(plan, steps.replace(action=notes.action), ~notes.walked, metrics)

@@ -36,8 +36,9 @@ class Rollout(struct.PyTreeNode):
     notes: Any  # by the coach
 
     def metrics(self) -> Metrics:
-        """Of episodes, only those that the policy played from the true start."""
-        done = self.transitions.done if self.real is None else self.transitions.done & self.real
+        """Only of the episodes that the policy played from the true start."""
+        real = True if self.real is None else self.real
+        done = self.transitions.done & real
         metrics = {
             "episode_return": Average.of(self.episode_return, done),
             "episode_length": Average.of(self.transitions.age + 1, done),
@@ -46,7 +47,7 @@ class Rollout(struct.PyTreeNode):
             if name in self.info:
                 metrics[name] = Average.of(self.info[name], done)
         if "watching" in self.info:
-            metrics["watching"] = Average.of(self.info["watching"])
+            metrics["watching"] = Average.of(self.info["watching"], real)
         return metrics
 
 

@@ -15,7 +15,7 @@ from jaxplore.agents.metrics import Average, Metrics
 from jaxplore.core.learner import Learner
 from jaxplore.core.replay import Replay
 from jaxplore.core.transition import Transition
-from jaxplore_envs.trees import take
+from jaxplore_envs.trees import select, take
 
 if TYPE_CHECKING:
     from jaxplore.agents.sil import SIL
@@ -85,7 +85,7 @@ class Imitator:
     def remember(
         self, state: ImitationState, carries: Any, steps: Transition, reward: Array, learnt: Array | None
     ) -> ImitationState:
-        """Store each episode that ended in this rollout, whole, if it earned anything."""
+        """Store each episode that ended in this rollout, up to its last positive reward."""
         assert steps.decision
         moments = Moment(carries, steps.obs, steps.age == 0, steps.decision.choice)
         eligible = jnp.ones_like(steps.done) if learnt is None else learnt
@@ -116,6 +116,7 @@ class Imitator:
 
         batches = take(replay.items, slots), weights
         learner, surplus = jax.lax.scan(descend, Learner(params, state.optimiser), batches)
+        learner = select(replay.size > 0, learner, Learner(params, state.optimiser))
         renewed = jnp.where(weights > 0, (surplus + 1e-6) ** settings.priority_exponent, 0)
         priorities = priorities.at[slots].set(0).at[slots].max(renewed)
         state = state.replace(

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.agents.actor_critic import ActorCritic
-from jaxplore.agents.coach import Coach, Review, Step, own_bits
+from jaxplore.agents.coach import Coach, Review, Step, check_real_share, own_bits
 from jaxplore.agents.metrics import Average
 from jaxplore.agents.policy import Policy
 from jaxplore.agents.ppo import PPO
@@ -46,7 +46,7 @@ class SelfPlay(PPO):
         super().__post_init__()
         self.read_sizes("game_length", "simhash_bits")
         self.check_not_negative("reward_scale")
-        self.check_shares("real_share")
+        check_real_share(self.real_share, self.num_envs)
         if self.rollout_length <= self.game_length:
             raise InputError(
                 f"rollout_length ({self.rollout_length}) must exceed game_length ({self.game_length}), "
@@ -121,6 +121,11 @@ class Referee(Coach):
     def policy_task(self) -> Task:
         return dataclasses.replace(aimed_task(self.task), actions=Discrete(self.task.actions.size + 1))
 
+    @property
+    def limit(self) -> int:
+        """Where Bob takes over, he takes over Alice's clock too."""
+        return self.settings.game_length if self.settings.repeats else min(self.settings.game_length, self.task.horizon)
+
     def _begin(self, obs: Array, state: Any, real: Array) -> Game:
         first_state, zero = state if self.settings.repeats else None, jnp.int32(0)
         return Game(obs, state, jnp.where(real, REAL, ALICE).astype(jnp.int32), obs, first_state, zero, zero)
@@ -153,14 +158,14 @@ class Referee(Coach):
         moves, alices_moves = game.moves + ~stops, game.alices_moves + (alice & ~stops)
         after = game._replace(obs=step.next_obs, state=step.state, moves=moves, alices_moves=alices_moves)
 
-        out_of_time = moves >= settings.game_length
+        out_of_time = moves >= self.limit
         hands_over = alice & (stops | step.done | out_of_time)
         after = select(hands_over, self._bobs_turn(after), after)
         void = hands_over & step.done & (not settings.repeats)  # nothing is left to take over
         won = (after.player == BOB) & self._at_target(after) & ~void
         over = ~real & (won | void | out_of_time | (step.done & ~alice))
         scale = settings.reward_scale
-        alices, bobs = rewards(alices_moves, moves - alices_moves, won | void, settings.game_length, scale)
+        alices, bobs = rewards(alices_moves, moves - alices_moves, won | void, self.limit, scale)
         # Bob pays for each move as he makes it, and for the rest when the game is over.
         bobs = jnp.where(over, bobs + scale * (game.moves - game.alices_moves), -scale)
 
@@ -191,7 +196,7 @@ class Referee(Coach):
         _, outcome = jax.lax.scan(back, jnp.zeros_like(steps.reward[0]), notes, reverse=True)
         alice, time = notes.player == ALICE, jnp.arange(len(steps.reward))[:, None]
         reward = jnp.select([alice, notes.player == BOB], [outcome * steps.done, notes.bobs_reward], steps.reward)
-        whole = time + self.settings.game_length - notes.moves < len(steps.reward)
+        whole = time + self.limit - notes.moves < len(steps.reward)
         metrics = {
             "alice_moves": Average.of(notes.moves, alice & steps.done),
             "bob_success": Average.of(notes.won, notes.over),

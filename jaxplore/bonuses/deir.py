@@ -16,7 +16,8 @@ from jaxplore.bonuses.parts.episodic import blank_memory, closest, recall, squar
 from jaxplore.bonuses.parts.hashing import fingerprint
 from jaxplore.bonuses.parts.moments import Moments
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
-from jaxplore.core.layers import GRU
+from jaxplore.core.gru import GRU
+from jaxplore.core.replay import Replay
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 
@@ -51,18 +52,12 @@ class Discriminator(Model):
 class Fakes(NamedTuple):
     """A ring of novel observations."""
 
-    observations: Array
-    filled: Array
-    next_slot: Array
+    ring: Replay
     bonuses: Moments
 
     def admit(self, observations: Array, bonus: Array) -> "Fakes":
-        size, bonuses = len(self.observations), self.bonuses.add(bonus)
-        admitted = ((bonus >= bonuses.mean) | (self.filled == 0)).ravel()
-        rank = admitted.cumsum(dtype=jnp.int32)
-        slots = jnp.where(admitted & (rank > rank[-1] - size), (self.next_slot + rank - 1) % size, size)
-        ring = self.observations.at[slots].set(observations.reshape(len(slots), *observations.shape[2:]), mode="drop")
-        return Fakes(ring, jnp.minimum(self.filled + rank[-1], size), (self.next_slot + rank[-1]) % size, bonuses)
+        bonuses = self.bonuses.add(bonus)
+        return Fakes(self.ring.add(observations, (bonus >= bonuses.mean) | (self.ring.size == 0)), bonuses)
 
 
 class DEIRMemory(NamedTuple):
@@ -91,8 +86,7 @@ class DEIR(ModelBonus):
         return self.network(task).init(key, self.init_memory(task).carry, blank, blank.obs)
 
     def init_stats(self, key: Array, task: Task) -> Fakes:
-        ring = jnp.zeros((self.fakes, *task.observation_shape), task.observation_dtype)
-        return Fakes(ring, jnp.int32(0), jnp.int32(0), Moments.empty())
+        return Fakes(Replay.empty(task.blank_transition().obs, self.fakes), Moments.empty())
 
     def init_memory(self, task: Task) -> DEIRMemory:
         window = blank_memory(task, self.features)
@@ -110,8 +104,8 @@ class DEIR(ModelBonus):
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: Array) -> Array:
         """Binary cross-entropy. The fake is the first of two draws that differs from o', and counts if one does."""
-        slots = jax.random.randint(state.key, (2, *batch.done.shape), 0, state.stats.filled)
-        differs = fingerprint(task, state.stats.observations[slots]) != fingerprint(task, batch.next_obs)
-        fake = state.stats.observations[jnp.where(differs[0], *slots)]
+        noise = jax.random.bits(state.key, (2, *batch.done.shape), jnp.uint32)
+        differs = fingerprint(task, state.stats.ring.draw(noise)) != fingerprint(task, batch.next_obs)
+        fake = state.stats.ring.draw(jnp.where(differs[0], *noise))
         true_logits, fake_logits = self.network(task).apply(state.params, targets, batch, fake)
         return jnp.mean(nn.softplus(-true_logits) + differs.any(axis=0) * nn.softplus(fake_logits)) / 2

@@ -8,17 +8,22 @@ from jaxplore.bonuses.bonus import BonusState, Score
 from jaxplore.bonuses.parts.dynamics import InverseFeatures
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
+from jaxplore_envs.trees import select
 
 
-def include(inverse_covariance: Array, embedding: Array) -> Array:
-    """M - u u^T / (1 + h.u) with u = M h: Sherman and Morrison's inverse after adding h h^T."""
-    direction = jnp.sum(inverse_covariance * embedding, axis=-1)
-    return inverse_covariance - jnp.outer(direction, direction) / (1 + jnp.sum(embedding * direction))
+def apply(inverse_covariance: Array, embedding: Array) -> Array:
+    """u = M h."""
+    return jnp.sum(inverse_covariance * embedding, axis=-1)
 
 
-def ellipse(inverse_covariance: Array, embedding: Array) -> Array:
-    """h^T M h."""
-    return jnp.maximum(jnp.sum(embedding * jnp.sum(inverse_covariance * embedding, axis=-1)), 0)
+def ellipse(direction: Array, embedding: Array) -> Array:
+    """h^T M h, from u."""
+    return jnp.maximum(jnp.sum(embedding * direction), 0)
+
+
+def include(inverse_covariance: Array, direction: Array, embedding: Array) -> Array:
+    """M - u u^T / (1 + h.u): Sherman and Morrison's inverse after adding h h^T."""
+    return inverse_covariance - jnp.outer(direction / (1 + ellipse(direction, embedding)), direction)
 
 
 class E3B(InverseFeatures):
@@ -33,13 +38,17 @@ class E3B(InverseFeatures):
         return jnp.eye(self.features, dtype=jnp.float32) / self.ridge
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
-        def step(memory: Array, now: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+        def step(carry: tuple[Array, Array], now: tuple[Array, Array, Array]) -> tuple[tuple[Array, Array], Array]:
+            """Within an episode, the u that scored one step's successor serves to include it in the next."""
             before, after, first = now
-            memory = include(jnp.where(first, self.init_memory(task), memory), before)
-            return memory, ellipse(memory, after)
+            memory, direction = select(first, (self.init_memory(task), before / self.ridge), carry)
+            memory = include(memory, direction, before)
+            direction = apply(memory, after)
+            return (memory, direction), ellipse(direction, after)
 
         before, after, _ = self.network(task).apply(state.params, rollout)
         # At unit length, `ridge` means what it does for one-hot features.
         before, after = before * self.features**-0.5, after * self.features**-0.5
-        memory, bonus = jax.lax.scan(jax.vmap(step), state.memory, (before, after, rollout.age == 0))
+        carry = state.memory, jax.vmap(apply)(state.memory, before[0])
+        (memory, _), bonus = jax.lax.scan(jax.vmap(step), carry, (before, after, rollout.age == 0))
         return Score(bonus, memory=memory)

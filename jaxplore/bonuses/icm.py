@@ -9,6 +9,7 @@ from jax import Array
 from jaxplore.bonuses.bonus import BonusState, Score
 from jaxplore.bonuses.parts.dynamics import ForwardModel, InverseModel
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
+from jaxplore.core.columns import squared_distance
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 
@@ -16,7 +17,7 @@ from jaxplore.core.transition import Transition
 def forward_error(prediction: Array, embedding: Array) -> Array:
     """0.5 sum_d (phi_hat - phi(o'))_d^2."""
     chex.assert_equal_shape([prediction, embedding])
-    return 0.5 * jnp.sum((prediction - embedding) ** 2, axis=-1)
+    return 0.5 * squared_distance(prediction, embedding)
 
 
 class Curiosity(Model):

@@ -9,6 +9,7 @@ from jax import Array
 from jaxplore.bonuses.bonus import BonusState, Score
 from jaxplore.bonuses.parts.moments import Moments
 from jaxplore.bonuses.parts.networks import ModelBonus
+from jaxplore.core.columns import as_columns, as_rows, squared_distance
 from jaxplore.core.layers import MLP
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
@@ -16,13 +17,14 @@ from jaxplore.core.transition import Transition
 
 def whiten(features: Array, moments: Moments) -> Array:
     """clip((x - mean) / std, -5, 5). The deviation has a floor: most one-hot features never vary."""
-    return jnp.clip((features - moments.mean) / moments.std(floor=1e-2), -5, 5)
+    centred = as_columns(features) - moments.mean[:, None]
+    return as_rows(jnp.clip(centred * (1 / moments.std(floor=1e-2))[:, None], -5, 5), features.shape[:-1])
 
 
 def distillation_error(prediction: Array, target: Array) -> Array:
     """mean_d (f_pred(x) - f_target(x))_d^2."""
     chex.assert_equal_shape([prediction, target])
-    return jnp.mean((prediction - target) ** 2, axis=-1)
+    return squared_distance(prediction, target) / target.shape[-1]
 
 
 class RNDStats(NamedTuple):

@@ -27,12 +27,12 @@ class Convolutions(nn.Module):
         image = jnp.pad(image, [(0, 0), *((0, -side % _FIRST_KERNEL) for side in image.shape[1:3]), (0, 0)])
         batch, rows, columns = len(image), image.shape[1] // _FIRST_KERNEL, image.shape[2] // _FIRST_KERNEL
         patches = image.reshape(batch, rows, _FIRST_KERNEL, columns, -1).swapaxes(2, 3)
-        x = nn.relu(Dense(_CHANNELS, self.dtype, RELU_GAIN)(patches.reshape(batch, rows, columns, -1)))
+        x = Dense(_CHANNELS, self.dtype, RELU_GAIN, nn.relu)(patches.reshape(batch, rows, columns, -1))
         while min(x.shape[1:3]) > _SMALL_ENOUGH:
             x = jnp.pad(x, [(0, 0), *((0, 1 - side % 2) for side in x.shape[1:3]), (0, 0)])
             rows, columns = x.shape[1] - 2, x.shape[2] - 2
             shifts = [x[:, top : top + rows : 2, left : left + columns : 2] for top in range(3) for left in range(3)]
-            x = nn.relu(Dense(_CHANNELS, self.dtype, RELU_GAIN)(jnp.concatenate(shifts, axis=-1)))
+            x = Dense(_CHANNELS, self.dtype, RELU_GAIN, nn.relu)(jnp.concatenate(shifts, axis=-1))
         return x.reshape(batch, -1)
 
 

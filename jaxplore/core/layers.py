@@ -4,11 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxplore.core.columns import as_columns, as_rows, product
+
 RELU_GAIN = 2**0.5
+TRANSPOSED = "_transposed"
+
+
+def transposed_param(module: nn.Module, name: str, init: Callable[..., Array], shape: tuple[int, int]) -> Array:
+    """A matrix [inputs, outputs], kept as `product` takes it."""
+    return module.param(name + TRANSPOSED, lambda key: init(key, shape, jnp.float32).T)
 
 
 class Dense(nn.Module):
@@ -17,16 +24,17 @@ class Dense(nn.Module):
     features: int
     dtype: Any
     gain: float = 1.0
+    activation: Callable[[Array], Array] = lambda x: x
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         # Uniform weights compile several times faster than orthogonal or truncated normal ones.
         init = nn.initializers.variance_scaling(self.gain**2, "fan_in", "uniform")
-        kernel = self.param("kernel", init, (x.shape[-1], self.features), jnp.float32).astype(self.dtype)
-        bias = self.param("bias", nn.initializers.zeros, (self.features,), jnp.float32).astype(self.dtype)
-        # With more than one leading axis, XLA copies both operands of the kernel's gradient into other layouts.
-        rows = x.reshape(-1, x.shape[-1]).astype(self.dtype)
-        return (rows @ kernel + bias).reshape(*x.shape[:-1], self.features)
+        weights = transposed_param(self, "kernel", init, (x.shape[-1], self.features))
+        bias = self.param("bias", nn.initializers.zeros, (self.features,), jnp.float32)
+        columns = as_columns(x).astype(self.dtype)
+        columns = self.activation(product(weights.astype(self.dtype), columns) + bias.astype(self.dtype)[:, None])
+        return as_rows(columns, x.shape[:-1])
 
 
 class Network(nn.Module):
@@ -54,31 +62,7 @@ class MLP(Network):
     def __call__(self, x: Array) -> Array:
         x = self.prepare(x)
         for width in self.hidden:
-            x = self.activation(Dense(width, self.dtype, RELU_GAIN)(x))
+            x = Dense(width, self.dtype, RELU_GAIN, self.activation)(x)
         if self.outputs is None:
             return x
         return Dense(self.outputs, self.dtype, self.output_gain)(x).astype(jnp.float32)
-
-
-class GRU(nn.Module):
-    """A gated recurrent unit whose input product is taken for the whole sequence at once, outside the loop."""
-
-    width: int
-    dtype: Any
-
-    @nn.compact
-    def __call__(self, carry: Array, inputs: Array, first: Array) -> Array:
-        """The states [time, env, width]. The carry is cleared before each step marked `first`."""
-        init = nn.initializers.lecun_uniform()
-        recurrent = self.param("recurrent", init, (self.width, 3 * self.width), jnp.float32).astype(self.dtype)
-
-        def step(carry: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
-            driven, first = now
-            carry = jnp.where(first[:, None], 0, carry)
-            reset, update, candidate = jnp.split(driven.astype(jnp.float32), 3, axis=-1)
-            by_reset, by_update, by_candidate = jnp.split(carry.astype(self.dtype) @ recurrent, 3, axis=-1)
-            candidate = jnp.tanh(candidate + nn.sigmoid(reset + by_reset) * by_candidate)
-            carry = candidate + nn.sigmoid(update + by_update) * (carry - candidate)
-            return carry, carry
-
-        return jax.lax.scan(step, carry, (Dense(3 * self.width, self.dtype)(inputs), first))[1]

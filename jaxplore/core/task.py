@@ -11,10 +11,12 @@ from jax import Array
 
 from jaxplore.core import spaces
 from jaxplore.core.actions import Continuous, Discrete
+from jaxplore.core.columns import as_columns, as_rows
 from jaxplore.core.encoder import Encoder
 from jaxplore.core.transition import Decision, Transition
 from jaxplore_envs import Env, InputError
 from jaxplore_envs.checks import as_count
+from jaxplore_envs.fusion import computed_once
 
 
 class Unsupported(InputError):
@@ -78,12 +80,13 @@ class Task:
         """Observations as flat float32 vectors: symbols become one-hot, bytes [0, 1], and bounded numbers [-1, 1]."""
         flat = self.flatten(obs)
         if self.symbols:
-            channels = len(self.symbols)
+            symbols = computed_once(as_columns(flat).astype(jnp.int32))
             one_hot = [
-                (flat[..., channel::channels, None] == np.arange(count, dtype=obs.dtype)).reshape(*flat.shape[:-1], -1)
+                symbols[channel :: len(self.symbols), None] == np.arange(count, dtype=np.int32)[:, None]
                 for channel, count in enumerate(self.symbols)
             ]
-            return jnp.concatenate(one_hot, axis=-1).astype(jnp.float32)
+            columns = jnp.concatenate([part.reshape(-1, symbols.shape[1]).astype(jnp.float32) for part in one_hot])
+            return as_rows(columns, flat.shape[:-1])
         if self.centre_and_scale:
             centre, scale = np.asarray(self.centre_and_scale, np.float32)
             return (flat.astype(jnp.float32) - centre) / scale

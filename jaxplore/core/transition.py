@@ -49,3 +49,8 @@ def group_envs(tree: Any, groups: int, axis: int = 1) -> Any:
 def preceding(first: Any, later: Any) -> Any:
     """What was there before each step, from what was there before the first and after each."""
     return jax.tree.map(lambda start, rest: jax.numpy.concatenate([start[None], rest[:-1]]), first, later)
+
+
+def following(earlier: Array, last: Array) -> Array:
+    """The reverse: what is there after each step."""
+    return jax.numpy.concatenate([earlier[1:], last[None]])

@@ -144,6 +144,7 @@ def tabulate(runs: pd.DataFrame, unsupported: list[list[str]]) -> Matrix:
     legend += ["Weights and grid points are chosen on half the seeds, and reported on the others"] * bool(
         (labelled["variant"] != "").any()
     )
+    legend += [f"n/a: {why}" for env, method, why in unsupported if entries[names[method], env].cells]
     if "archive_full" in runs:
         full = labelled[labelled["archive_full"].eq(True)].groupby("method", sort=False).size()
         legend += [

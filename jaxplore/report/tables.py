@@ -43,6 +43,7 @@ def as_text(matrix: Matrix) -> str:
 def _long_form(matrix: Matrix) -> pd.DataFrame:
     rows = [
         {"environment": env, "method": f"{method} {entry.variant}".strip()}
+        | {setting or "solved": "n/a" for setting in matrix.settings[env] if entry.refused}
         | {
             setting or "solved": f"{cell.headline} ({cell.interval})".removesuffix(" ()")
             for setting, cell in entry.cells.items()

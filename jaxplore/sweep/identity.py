@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from jaxplore.agents.agent import Method
+from jaxplore.agents.go_explore.cells import Cells
 from jaxplore.bonuses.bonus import IntrinsicReward
 from jaxplore.bonuses.runner import BonusRunner
 from jaxplore.core.actions import Discrete
@@ -53,8 +54,8 @@ def describe_env(env: Any, params: Any) -> dict[str, Any]:
 
 
 def _functions(method: Method) -> list[Any]:
-    """Those that are settings, such as Go-Explore's `cell`."""
-    return [value for part in method.nested() for value in vars(part).values() if callable(value)]
+    """A user's code that is a setting of one of our methods."""
+    return [method.cell] if isinstance(method, Cells) and callable(method.cell) else []
 
 
 def _source(things: list[Any], functions: Sequence[Any] = ()) -> str:

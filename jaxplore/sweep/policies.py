@@ -74,7 +74,7 @@ def load_policy(
     agent = settings.agent(env, params, task)
     types = jax.eval_shape(lambda: agent.weights(agent.init(jax.random.key(0))))
     with store.opened(folder / "policies" / run.batch) as arrays:
-        if set(arrays.files) != store.named_arrays(types).keys():
+        if set(arrays.files) != set(map(store.stored_name, store.named_arrays(types))):
             raise needs_method
-        leaves = [jnp.asarray(arrays[name][run.row]) for name in store.named_arrays(types)]
+        leaves = [jnp.asarray(store.read_weights(arrays, name, run.row)) for name in store.named_arrays(types)]
     return TrainedPolicy(env, params, settings, task, jax.tree.unflatten(jax.tree.structure(types), leaves))

@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from jaxplore.core.layers import TRANSPOSED
 from jaxplore.sweep.digests import digest
 from jaxplore.sweep.folder import Folder, files, write
 from jaxplore.sweep.manifest import Manifest, provenance
@@ -43,6 +44,19 @@ def named_arrays(tree: Any) -> dict[str, Any]:
     return leaves_by_path(tree, "/")
 
 
+def _as_stored(name: str, array: np.ndarray) -> np.ndarray:
+    return array.swapaxes(-1, -2) if name.endswith(TRANSPOSED) else array
+
+
+def stored_name(name: str) -> str:
+    """A layer's matrix is stored as [inputs, outputs], however training keeps it."""
+    return name.removesuffix(TRANSPOSED)
+
+
+def read_weights(arrays: Any, name: str, row: int) -> np.ndarray:
+    return _as_stored(name, arrays[stored_name(name)][row])
+
+
 def _packed(arrays: dict[str, Any]) -> bytes:
     file = io.BytesIO()
     np.savez_compressed(file, **arrays)
@@ -61,7 +75,7 @@ def add(folder: Folder, manifest: Manifest, batch: Finished) -> None:
         for labels, row in zip(batch.labels, batch.results, strict=True)
     ]
     header = json.dumps({"runs": runs, "steps": batch.steps, "metrics": batch.metrics, "made_with": provenance()})
-    write(folder / "policies" / name, _packed(batch.weights))
+    write(folder / "policies" / name, _packed({stored_name(k): _as_stored(k, v) for k, v in batch.weights.items()}))
     # A run counts as finished once this file stands, so it goes last.
     arrays = {"header": np.frombuffer(header.encode(), np.uint8), "curves": batch.curves}
     write(folder / "results" / name, _packed(arrays | batch.pictures))

@@ -71,7 +71,10 @@ class Trainer:
     def _try_compiling(self, allowed: float) -> float:
         """The bytes on each device, by the compiler's own analysis."""
         # On a CPU, LLVM's higher levels double the compile time and gain nothing, least of all in what runs once.
-        options = [{"xla_backend_optimization_level": level} if self.devices.on_cpu else None for level in (0, 1, 0)]
+        once, often = (
+            {"xla_backend_optimization_level": level, "xla_cpu_prefer_vector_width": 512} for level in (0, 1)
+        )
+        options = [option if self.devices.on_cpu else None for option in (once, often, once)]
         try:
             programs = [traced.lower().compile(option) for traced, option in zip(self._traced, options, strict=True)]
         except jax.errors.JaxRuntimeError as error:

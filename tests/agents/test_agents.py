@@ -98,6 +98,7 @@ def test_what_an_env_does_not_grant_is_refused(name, task, message):
         (lambda: jx.make_train(*jx.make("Ball-v0"), jx.GoExplore(cell=lambda obs: None), 1), "returned nothing"),
         (lambda: jx.make_train(*gymnax.make("Pendulum-v1"), jx.DQN(), 1), "DQN needs Discrete actions"),
         (lambda: jx.RepeatSelfPlay(rollout_length=32), "must exceed game_length"),
+        (lambda: jx.GoExplore(num_envs=1, minibatches=1), "leaves none of 1 envs to explore"),
         (lambda: jx.ReverseCurriculum(trials=1), "trials must be at least 2"),
         (lambda: jx.DQN(final_epsilon=2), r"final_epsilon must be a number in \[0, 1\]"),
         (lambda: jx.BootstrappedDQN(members=0), "members must be a whole number"),

@@ -47,9 +47,9 @@ def test_self_play_rewards(alice, bob, won, expected):
     assert_allclose(rewards(alice, bob, won, 20, 0.01), expected, rtol=1e-6)
 
 
-def game(method, actions, length=24):
+def game(method, actions, length=24, horizon=30):
     """The lesson, the steps that each player learns from, and the player, of scripted games."""
-    env, params = jxe.from_map("S......G", horizon=30)
+    env, params = jxe.from_map("S......G", horizon=horizon)
     coach = jx.make_agent(env, params, method(game_length=12, rollout_length=length)).coach
     script = 1e3 * np.eye(5, dtype="f")[np.resize(actions, length)]
     policy = Policy(
@@ -76,6 +76,11 @@ def test_bob_fails_when_the_game_runs_out():
     lesson, _, player = game(jx.RepeatSelfPlay, [RIGHT] * 3 + [STOP] + [UP] * 9)
     assert player[12:14].tolist() == [BOB, ALICE]
     assert_allclose([lesson.reward[3], lesson.reward[4:13].sum()], [0.06, -0.09], atol=1e-6)
+
+
+def test_alice_gains_nothing_by_running_down_the_clock_that_bob_takes_over():
+    lesson, *_ = game(jx.ReverseSelfPlay, [RIGHT] * 5 + [STOP] + [LEFT] * 3, horizon=8)
+    assert lesson.terminated[8] and lesson.reward[5] == 0
 
 
 def test_a_distribution_of_distances_shifts_by_one():

@@ -71,7 +71,8 @@ def test_a_sweep_reports_a_full_archive():
     results = jx.sweep(["Resettability-v0"], methods, seeds=1, steps=8000, progress=False)
     assert results.runs["archive_full"].tolist() == [True, False] and (results.runs["strength"] == 1).all()
     assert "cramped turned cells away from a full archive in 1 run" in results.table()
-    assert "roomy turned" not in results.table()
+    assert "n/a: GoExplore needs to restore states, which Resettability-v0 at strength 0" in results.table()
+    assert results.curves["entropy"].isna().all() and "roomy turned" not in results.table()
 
 
 def test_the_best_episode_is_the_shortest_of_the_highest():
@@ -147,3 +148,10 @@ def test_an_edited_cell_function_is_noticed(tmp_path):
         results.policy(0)
     episode = results.policy(0, method=jx.PolicyGoExplore(cell=lambda obs: obs[1, 1], slots=64)).play()
     assert_array_equal(episode.rewards, np.zeros(64))
+
+
+@pytest.mark.parametrize(
+    "method", [jx.ReplayGoExplore(slots=64), jx.PolicyGoExplore(slots=64)], ids=["replay", "policy"]
+)
+def test_without_a_goal_the_policy_learns_from_its_own_episodes(method):
+    assert np.nanmax(trained(*jx.make("SparseCartPole-v0"), method, 6e4)[1]["episode_length"]) > 60

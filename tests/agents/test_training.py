@@ -104,5 +104,5 @@ def test_pixels_meet_convolutions_in_every_network(bonus):
     train = jx.make_train(*jx.make("SevenRooms-v0", observation="pixels"), tiny_ppo(bonus), 64)
     state, _ = jax.eval_shape(train, jax.random.key(0))
     for params in (state.policy.params, state.bonus.bonus.learner.params):
-        inputs = {leaf.shape[0] for leaf in jax.tree.leaves(params) if leaf.ndim == 2}
+        inputs = {leaf.shape[1] for leaf in jax.tree.leaves(params) if leaf.ndim == 2}
         assert {4 * 4 * 3, 3 * 3 * 32} < inputs and 44 * 44 * 3 not in inputs

@@ -12,6 +12,7 @@ from jaxplore.bonuses.normaliser import Normaliser
 from jaxplore.bonuses.parts import pairs
 from jaxplore.bonuses.parts.episodic import nearest, squared_distances
 from jaxplore.bonuses.parts.moments import Moments
+from jaxplore.core.replay import Replay
 
 quick = settings(derandomize=True, deadline=None, database=None)
 
@@ -52,11 +53,11 @@ def test_pairs_reach_an_episodes_last_observation_and_never_pass_it(ends):
 
 
 def test_fakes_are_the_latest_novel_observations():
-    fakes = Fakes(jnp.zeros(4, jnp.int32), jnp.int32(0), jnp.int32(0), Moments.empty())
+    fakes = Fakes(Replay.empty(jnp.int32(0), 4), Moments.empty())
     fakes = fakes.admit(jnp.array([[1, 2, 3, 4, 5, 6]]), jnp.arange(6.0)[None])
     assert sorted(fakes.observations.tolist()) == [3, 4, 5, 6]
     fakes = fakes.admit(jnp.array([[7, 8]]), jnp.array([[0.0, 9.0]]))
-    assert sorted(fakes.observations.tolist()) == [4, 5, 6, 8] and fakes.filled == 4
+    assert sorted(fakes.ring.items.tolist()) == [4, 5, 6, 8] and fakes.ring.size == 4
 
 
 def test_moments_merge_exactly():

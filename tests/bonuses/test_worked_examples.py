@@ -77,8 +77,9 @@ def test_noveld():
 def test_e3b():
     memory, bonuses = jnp.eye(2) / 0.1, []
     for _ in range(3):
-        bonuses.append(e3b.ellipse(memory, vector(1, 0)))
-        memory = e3b.include(memory, vector(1, 0))
+        direction = e3b.apply(memory, vector(1, 0))
+        bonuses.append(e3b.ellipse(direction, vector(1, 0)))
+        memory = e3b.include(memory, direction, vector(1, 0))
     assert_allclose(bonuses, [10, 0.9091, 0.4762], rtol=1e-4)
 
 

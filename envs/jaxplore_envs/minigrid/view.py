@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxplore_envs.fusion import computed_once
 from jaxplore_envs.minigrid import things as th
-from jaxplore_envs.minigrid.fusion import computed_once
 from jaxplore_envs.minigrid.state import TERRAIN, MiniGridState
 
 SIZE = 7

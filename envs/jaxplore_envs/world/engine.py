@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxplore_envs import bits
+from jaxplore_envs.fusion import computed_once
 from jaxplore_envs.world import pixels, rules
 from jaxplore_envs.world.distractors import Distractor
 from jaxplore_envs.world.state import GridParams, GridState
@@ -44,7 +45,7 @@ class GridEngine:
         return state.replace(screen=self.distractor.begin(state, params)) if self.distractor else state
 
     def restart(self, ended: Array, noise: Array, state: GridState, params: GridParams) -> GridState:
-        return jax.tree.map(partial(jnp.where, ended), self.begin(noise, params), state)
+        return jax.tree.map(partial(jnp.where, computed_once(ended)), self.begin(noise, params), state)
 
     def advance(
         self, noise: Array, before: GridState, action: Array, params: GridParams
@@ -77,7 +78,7 @@ class GridEngine:
             return pixels.with_panel(image, state.gauge.reshape(1, 1), pixels.CELL) if self.pushes else image
         channels = [kind, colour] + [agent] * self.by_room + [agent * state.gauge] * bool(self.pushes)
         channels = self.distractor.on_symbols(state, params, channels) if self.distractor else channels
-        return jnp.stack(channels, axis=-1).astype(jnp.uint8)
+        return computed_once(jnp.stack(channels, axis=-1).astype(jnp.uint8))
 
     def render(self, state: GridState, params: GridParams) -> Array:
         return pixels.draw(*self._cells(state, params, 0, 0, params.tiles.shape[2:]))

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxplore_envs import bits
+from jaxplore_envs.fusion import computed_once
 from jaxplore_envs.world.state import Dial, GridParams, GridState
 from jaxplore_envs.world.terrain import around, enemy_at, holds, of_layer, solid, strip_layer, tile_at
 from jaxplore_envs.world.tiles import NO_ACTION, PATROL_PERIOD, Kind, Move
@@ -66,7 +67,7 @@ def advance(before: GridState, action: Array, params: GridParams) -> tuple[GridS
     state = before.replace(time=before.time + 1, beat=(before.beat + patrolled) % PATROL_PERIOD, last_action=action)
     row = state.row + (action == Move.DOWN) - (action == Move.UP).astype(jnp.int32)
     column = state.column + (action == Move.RIGHT) - (action == Move.LEFT).astype(jnp.int32)
-    kind, colour = tile_at(state, params, row, column)
+    kind, colour = map(computed_once, tile_at(state, params, row, column))
     moves = (action >= 0) & (action < len(Move))
     enters = moves & ~_barred(state, action, kind, colour)
 
@@ -75,7 +76,7 @@ def advance(before: GridState, action: Array, params: GridParams) -> tuple[GridS
     runs_into_enemy = enemy_at(state, params, row, column) | (stays_with_enemy & enemy_at(before, params, row, column))
     caught = jnp.where(enters, runs_into_enemy, stays_with_enemy)
     lethal = params.amount(Dial.LAYOUT) > 0
-    enters &= lethal | ~caught
+    enters, caught = computed_once(enters & (lethal | ~caught)), computed_once(caught)
 
     success = enters & (kind == Kind.GOAL) & (jnp.bitwise_count(state.held) >= params.subtasks)
     death = (enters & (kind == Kind.LAVA)) | (caught & lethal)

@@ -41,7 +41,7 @@ class View(NamedTuple):
     """All that the values of a state depend on, but for the weights that are learnt."""
 
     obs: Array
-    memory: Array | None  # before the observation, as it was then
+    recalled: Array | None  # the memory before the observation, as it was then
     prior: Array | None  # [member, action]; it never changes, so it is computed once
 
 
@@ -102,7 +102,9 @@ class DQNAgent:
 
     def values(self, params: Any, view: View, noise: Array | None) -> tuple[Array | None, Array]:
         """The next memory, and the values [member, batch, action]."""
-        memory, values = jax.vmap(self.network.apply, (0, 1, None, None), (1, 0))(params, view.memory, view.obs, noise)
+        memory, values = jax.vmap(self.network.apply, (0, 1, None, None), (1, 0))(
+            params, view.recalled, view.obs, noise
+        )
         return memory, values if view.prior is None else values + view.prior.swapaxes(0, 1)
 
     def update(self, state: DQNState) -> tuple[DQNState, Metrics]:
@@ -139,7 +141,7 @@ class DQNAgent:
         def descend(networks: tuple[Learner, Any], noise: Array) -> tuple[tuple[Learner, Any], Array]:
             (learner, target), batch = networks, state.replay.draw(noise[2:])
             _, later = self.values(target, batch.after, noise[0])
-            wanted = batch.reward + batch.discount * later.max(axis=-1)
+            wanted = batch.reward + batch.discount * later.swapaxes(1, 2).max(axis=1)
             learner, loss = learner.descend(
                 lambda params: self.loss(params, batch, wanted, noise[1]),
                 settings.learning_rate,
@@ -156,7 +158,9 @@ class DQNAgent:
     def loss(self, params: Any, batch: Experience, wanted: Array, noise: Array) -> tuple[Array, Array]:
         """The sum over members of mean m_k (r + gamma max Q_k_target(o') - Q_k(o, a))^2, and its mean."""
         _, values = self.values(params, batch.before, noise)
-        errors = (jnp.sum(values * self.network.task.actions.encode(batch.choice), axis=-1) - wanted) ** 2
+        errors = (
+            jnp.sum(values.swapaxes(1, 2) * self.network.task.actions.encode(batch.choice).T, axis=1) - wanted
+        ) ** 2
         losses = jnp.mean(errors if batch.mask is None else errors * batch.mask.T, axis=1)
         return losses.sum(), losses.mean()
 

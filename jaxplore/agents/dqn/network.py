@@ -7,7 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxplore.core.layers import GRU, RELU_GAIN, Dense, Network
+from jaxplore.core.columns import joined
+from jaxplore.core.gru import GRU
+from jaxplore.core.layers import RELU_GAIN, Dense, Network
 from jaxplore.core.task import Task
 from jaxplore_envs import bits
 
@@ -61,14 +63,14 @@ class QNetwork(Network):
         task = self.task
         x = task.encoder(())(task.features(obs))
         for number, width in enumerate(self.trunk):
-            x = nn.relu(Layer(width, task.dtype, RELU_GAIN, self.sigma)(x, _salted(noise, number)))
+            x = nn.relu(Layer(width, task.dtype, RELU_GAIN, self.sigma)(x, _salted(noise, number)).T).T
         if carry is not None:
             carry = GRU(self.memory, task.dtype)(carry, x[None], jnp.zeros((1, len(x)), bool))[0]
-            x = jnp.concatenate([x, carry], axis=-1)
+            x = joined(x, carry.astype(x.dtype))
         head = Layer(1 + task.actions.size, task.dtype, self.output_gain, self.sigma)
-        outputs = head(x, _salted(noise, len(self.trunk))).astype(jnp.float32)
+        outputs = head(x, _salted(noise, len(self.trunk))).astype(jnp.float32).T
         # With a part that all actions share, one that is seldom taken keeps up as a bonus raises the others' values.
-        return carry, outputs[..., :1] + outputs[..., 1:] - outputs[..., 1:].mean(axis=-1, keepdims=True)
+        return carry, (outputs[0] + outputs[1:] - outputs[1:].mean(axis=0)).T
 
 
 def _salted(noise: Array | None, salt: int) -> Array | None:

@@ -20,6 +20,11 @@ def is_prize(visit: Visit, info: dict[str, Array]) -> Array:
     return visit.final & ((visit.score > 0) | info.get("success", jnp.bool_(False)).astype(bool))
 
 
+def may_lack_prizes(info: dict[str, Array]) -> bool:
+    """An env without a goal may never give a demonstration, so there the policy also learns from its own episodes."""
+    return "success" not in info
+
+
 def no_demonstration(like: Visit) -> Visit:
     """Its length is 0."""
     return like._replace(score=jnp.float32(-jnp.inf), length=jnp.int32(0))

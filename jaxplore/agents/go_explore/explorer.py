@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxplore.agents.coach import Coach, Review, Step, own_bits
 from jaxplore.agents.go_explore.archive import Archive, Visit, by_runs_seen
-from jaxplore.agents.go_explore.demonstration import Backward, best_of, is_prize, no_demonstration
+from jaxplore.agents.go_explore.demonstration import Backward, best_of, is_prize, may_lack_prizes, no_demonstration
 from jaxplore.agents.metrics import Average
 from jaxplore.core.transition import Transition
 from jaxplore_envs import bits
@@ -59,6 +59,7 @@ class Notes(NamedTuple):
     role: Array
     start: Array
     followed: Array
+    unaided: Array  # is it learnt from while there is no demonstration?
 
 
 def put(array: Array, index: Array, value: Array) -> Array:
@@ -139,7 +140,8 @@ class Explorer(Coach):
         cell = settings.cell_of(self.task, step.next_obs, step.state_ids[1])
         visit = Visit(cell, score, length, step.done, way._replace(state=step.state if settings.restores else None))
         counted = jnp.stack([run.seen[0] * (own_steps == 0), cell * (~follows & (run.seen != cell).all())]) * explores
-        notes = Notes(visit, is_prize(visit, step.info), counted, run.role, run.scripted, follows)
+        unaided = (run.role == REAL) & may_lack_prizes(step.info)
+        notes = Notes(visit, is_prize(visit, step.info), counted, run.role, run.scripted, follows, unaided)
 
         trails = (run.role == ROBUSTIFYING) & (length >= self.plan.best.length + settings.allowed_lag)
         step = step._replace(truncated=step.truncated | trails | (explores & (own_steps + 1 >= settings.explore_steps)))
@@ -151,7 +153,7 @@ class Explorer(Coach):
         return step._replace(obs=obs, state=after, real=run.role == REAL, notes=notes)
 
     def review(self, key: Array, steps: Transition, notes: Notes) -> Review:
-        learnt = self.robustifies & (notes.role != EXPLORING) & ~notes.followed
+        learnt = notes.unaided | (self.robustifies & (notes.role != EXPLORING) & ~notes.followed)
         plan, flat = self.plan, merge_axes(notes)
         exploring = jnp.broadcast_to(~self.robustifies, flat.role.shape)
         archive, metrics = plan.archive.add(flat.visit, exploring & ~flat.visit.final)
@@ -173,7 +175,7 @@ class Explorer(Coach):
         robustified, best = notes.role == ROBUSTIFYING, plan.best
         won = visit.score >= best.score - settings.tolerance * jnp.abs(best.score)
         backward = plan.backward.after(
-            notes.start, done & robustified, won & visit.final, best.length - 1, settings.window, settings.threshold
+            notes.start, done & robustified, won & notes.prized, best.length - 1, settings.window, settings.threshold
         )
         if not settings.restores:
             return plan._replace(backward=backward)

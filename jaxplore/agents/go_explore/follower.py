@@ -10,7 +10,7 @@ from jax import Array
 from jaxplore.agents.coach import Coach, Review, Step, own_bits
 from jaxplore.agents.go_explore.archive import Archive, Visit, by_steps_taken
 from jaxplore.agents.go_explore.cells import ending_cell
-from jaxplore.agents.go_explore.demonstration import best_of, is_prize, no_demonstration
+from jaxplore.agents.go_explore.demonstration import best_of, is_prize, may_lack_prizes, no_demonstration
 from jaxplore.agents.go_explore.explorer import put
 from jaxplore.agents.policy import Policy
 from jaxplore.core.aiming import NO_GOAL, aim, aimed_task
@@ -65,7 +65,7 @@ class Run(NamedTuple):
 class Notes(NamedTuple):
     visit: Visit
     prized: Array
-    returning: Array
+    learnt: Array
     arrived: Array
     reward: Array
 
@@ -134,7 +134,8 @@ class Follower(Coach):
         visit = Visit(cell, run.score, run.length, step.done, Way(run.cells, step.next_obs))
         reward = jnp.where(arrived, _ARRIVAL_REWARD, _CELL_REWARD * got_on)
         reward += jnp.clip(step.reward, -_LARGEST_REWARD, _LARGEST_REWARD)
-        notes = Notes(visit, is_prize(visit, step.info), returning, arrived, reward)
+        unaided = run.real & (run.route.length == 0) & may_lack_prizes(step.info)
+        notes = Notes(visit, is_prize(visit, step.info), returning | unaided, arrived, reward)
 
         cut = ~run.real & (run.idle >= jnp.where(returning, settings.give_up_steps, settings.explore_steps))
         obs, state = self.restart(seed, cut & ~step.done, step.obs, step.state)
@@ -155,9 +156,9 @@ class Follower(Coach):
         archive = archive.count(visits.cell, jnp.ones_like(visits.final))
         choices = archive.choose(key, by_steps_taken(archive.counts), self.settings.choices)
         plan = Expedition(archive, choices, best_of(self.plan.best, visits, notes.prized.ravel())[0])
-        reward = self.settings.reward_scale * notes.reward * notes.returning
+        reward = self.settings.reward_scale * notes.reward * notes.learnt
         return Review(
-            plan, steps.replace(reward=reward, terminated=steps.terminated | notes.arrived), notes.returning, metrics
+            plan, steps.replace(reward=reward, terminated=steps.terminated | notes.arrived), notes.learnt, metrics
         )
 
     def briefing(self) -> dict[str, Array]:

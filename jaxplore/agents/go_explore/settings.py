@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Self
 
-from jaxplore.agents.coach import Coach
+from jaxplore.agents.coach import Coach, check_real_share
 from jaxplore.agents.go_explore.cells import STATE_ID, Cells
 from jaxplore.agents.go_explore.explorer import Explorer
 from jaxplore.agents.go_explore.follower import Follower
@@ -29,7 +29,8 @@ class Archiving(Cells, PPO):
         super().__post_init__()
         self.check_cells()
         self.read_sizes("slots", "choices", "explore_steps", "window")
-        self.check_shares("repeat_probability", "real_share")
+        self.check_shares("repeat_probability")
+        check_real_share(self.real_share, self.num_envs)
 
     @property
     def privileged(self) -> bool:

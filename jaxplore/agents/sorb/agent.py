@@ -125,7 +125,7 @@ class SoRBAgent:
     def weights(self, state: SoRBState, goal: Array | None = None) -> dict[str, Any]:
         """With the routes to a goal observation, which is the task's own unless given."""
         params, archive = state.distances.params, state.plan.archive
-        nodes, usable = archive.entries.way.obs, archive.held & ~archive.entries.final
+        nodes, usable = archive.entries.way.obs, archive.held
         goal = state.plan.goal if goal is None else goal
         targets = jnp.concatenate([nodes, goal[None]])
         lengths = jax.lax.map(lambda node: self.by_action(params, node, targets).min(axis=-1), nodes)

@@ -8,7 +8,6 @@ from jax import Array
 
 from jaxplore.agents.coach import Coach, Review, Step, own_bits
 from jaxplore.agents.go_explore.archive import Archive, Visit, by_steps_taken
-from jaxplore.agents.go_explore.cells import ending_cell
 from jaxplore.bonuses.parts.hashing import fingerprint
 from jaxplore.core.transition import Transition
 from jaxplore_envs import bits
@@ -31,9 +30,9 @@ class Survey(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Wanderer(Coach):
     def _visit(self, obs: Array, state: Any, final: Array) -> Visit:
-        """All visits are equal, so the first to a cell stays."""
-        cell = ending_cell(fingerprint(self.task, obs) | 1, final)
-        return Visit(cell, jnp.float32(0), jnp.int32(0), final, Node(obs, state))
+        """The earliest state of a cell is kept with its clock, so each walk goes on from a true episode."""
+        cell = fingerprint(self.task, obs) | 1
+        return Visit(cell, jnp.float32(0), state.time, final, Node(obs, state))
 
     def first_plan(self, key: Array) -> Survey:
         obs, state = self.env.reset(key, self.params)
@@ -44,19 +43,19 @@ class Wanderer(Coach):
 
     def reset(self, key: Array, place: Array) -> tuple[Array, Any]:
         slot = self.plan.choices[bits.below(own_bits(key, 1)[0], _CHOICES)]
-        return self.env.reset_to(take(self.plan.archive.entries.way.state, slot), self.params)
+        return self.env.restore(take(self.plan.archive.entries.way.state, slot), self.params)
 
     def step(self, key: Array, state: Any, action: Array) -> Step:
-        next_walk = self.reset(key, jnp.float32(0))
+        next_walk, (_, noise) = self.reset(key, jnp.float32(0)), own_bits(key, 2)
         step = super().step(key, state, action)
         visit = self._visit(step.next_obs, step.state, step.done)
-        step = step._replace(truncated=step.truncated | (state.time + 1 >= self.settings.walk_length))
+        step = step._replace(truncated=step.truncated | (bits.below(noise, self.settings.walk_length) == 0))
         obs, state = select(step.done, next_walk, (step.obs, step.state))
         return step._replace(obs=obs, state=state, real=jnp.bool_(False), notes=visit)
 
     def review(self, key: Array, steps: Transition, notes: Visit) -> Review:
         visits, everywhere = merge_axes(notes), jnp.ones(steps.done.size, bool)
-        archive, metrics = self.plan.archive.add(visits, everywhere)
+        archive, metrics = self.plan.archive.add(visits, ~visits.final)
         archive = archive.count(visits.cell, everywhere)
         choices = archive.choose(key, by_steps_taken(archive.counts), _CHOICES)
         return Review(self.plan._replace(archive=archive, choices=choices), steps, None, metrics)

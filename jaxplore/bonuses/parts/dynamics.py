@@ -1,11 +1,11 @@
 """Models of a transition: the action from its two ends, and its end from the action."""
 
 import flax.linen as nn
-import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.bonuses.bonus import BonusState
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
+from jaxplore.core.columns import as_columns, as_rows, joined
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 
@@ -14,7 +14,7 @@ _ACTION_SCALE = 3.0
 
 
 def with_action(task: Task, action: Array, *inputs: Array) -> Array:
-    return jnp.concatenate([*inputs, _ACTION_SCALE * task.actions.encode(action)], axis=-1)
+    return joined(*inputs, _ACTION_SCALE * task.actions.encode(action))
 
 
 class InverseModel(Model):
@@ -22,7 +22,7 @@ class InverseModel(Model):
     def __call__(self, transition: Transition) -> tuple[Array, Array, Array]:
         """phi(o), phi(o') and the error in guessing the action from them: -log q(a | phi(o), phi(o')) if discrete."""
         before, after = self.embedding(name="embedding")(transition.obs, transition.next_obs)
-        guess = self.head(self.task.actions.size, name="head")(jnp.concatenate([before, after], axis=-1))
+        guess = self.head(self.task.actions.size, name="head")(joined(before, after))
         return before, after, self.task.actions.guess_error(guess, transition.action)
 
 
@@ -33,7 +33,8 @@ class ForwardModel(Model):
     def __call__(self, before: Array, action: Array) -> Array:
         """The next features. Predicting their change makes every bump into a wall one easy case."""
         seen = self.task.encoder((), name="encoder")(before) if self.on_observations else before
-        return before + self.head(before.shape[-1], name="head")(with_action(self.task, action, seen))
+        change = self.head(before.shape[-1], name="head")(with_action(self.task, action, seen))
+        return as_rows(as_columns(before) + as_columns(change), before.shape[:-1])
 
 
 class InverseFeatures(ModelBonus):

@@ -6,8 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxplore.core.task import Task
+
+_TINY = 2.0**-100
 
 
 class Recall(NamedTuple):
@@ -51,17 +54,21 @@ def squared_distances(queries: Array, entries: Array) -> Array:
 def nearest(distances: Array, count: int) -> Array:
     """The `count` smallest along the last axis, in order, and infinity where there are no more.
 
-    Repeated minima are several times faster than `top_k`, which sorts. Non-negative floats order as their bits
-    do, and a slot's number in the lowest bits breaks ties, at a relative error of at most slots / 2^22.
+    Repeated minima are several times faster than `top_k`, which sorts. A slot's number in the lowest bits breaks ties,
+    at a relative error of at most slots / 2^22.
     """
     slots = distances.shape[-1]
     kept = np.int32(-1 << slots.bit_length())
-    infinity = np.float32(np.inf).view(np.int32)
-    keys = jax.lax.bitcast_convert_type(distances, jnp.int32) & kept | jnp.arange(slots, dtype=jnp.int32)
+
+    def with_low_bits(numbers: Array, low: ArrayLike) -> Array:
+        marked = jax.lax.bitcast_convert_type(numbers, jnp.int32) & kept | low
+        return jnp.where(numbers < jnp.inf, jax.lax.bitcast_convert_type(marked, jnp.float32), numbers)
+
+    # Numbers next to 0 would be flushed to it, and tie again.
+    keys = with_low_bits(distances + _TINY, jnp.arange(slots, dtype=jnp.int32))
 
     def next_smallest(previous: Array, _: None) -> tuple[Array, Array]:
-        smallest = jnp.where(keys > previous[..., None], keys, infinity).min(axis=-1)
-        return smallest, jnp.minimum(smallest & kept, infinity)
+        return (jnp.where(keys > previous[..., None], keys, jnp.inf).min(axis=-1),) * 2
 
-    _, found = jax.lax.scan(next_smallest, jnp.full(distances.shape[:-1], -1, jnp.int32), length=count)
-    return jnp.moveaxis(jax.lax.bitcast_convert_type(found, jnp.float32), 0, -1)
+    _, found = jax.lax.scan(next_smallest, jnp.zeros(distances.shape[:-1], jnp.float32), length=count)
+    return jnp.moveaxis(with_low_bits(found, 0) - _TINY, 0, -1)

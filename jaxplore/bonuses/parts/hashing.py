@@ -14,7 +14,7 @@ _OFFSET_SPREAD = 0.5
 def hash_numbers(words: Array) -> Array:
     """Along the last axis: equal for equal numbers, and almost never otherwise."""
     if jnp.issubdtype(words.dtype, jnp.floating):
-        words = jax.lax.bitcast_convert_type(words.astype(jnp.float32), jnp.uint32)
+        words = jax.lax.bitcast_convert_type(jnp.where(words == 0, 0, words).astype(jnp.float32), jnp.uint32)
     salts = np.random.RandomState(0).randint(2**32, size=words.shape[-1], dtype=np.uint32)
     return bits.mix(salts, words).sum(axis=-1, dtype=jnp.uint32)
 

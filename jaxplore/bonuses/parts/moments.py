@@ -18,11 +18,11 @@ class Moments(struct.PyTreeNode):
 
     def add(self, samples: Array) -> "Moments":
         """Merge in samples along any leading axes (Chan, Golub and LeVeque's pairwise update)."""
-        samples = samples.reshape(-1, *self.mean.shape)
-        count = self.count + len(samples)
-        share = len(samples) / count
-        shift = samples.mean(axis=0) - self.mean
-        variance = (1 - share) * (self.variance + share * shift**2) + share * samples.var(axis=0)
+        samples = jnp.moveaxis(samples.reshape(-1, *self.mean.shape), 0, -1)
+        count = self.count + samples.shape[-1]
+        share = samples.shape[-1] / count
+        shift = samples.mean(axis=-1) - self.mean
+        variance = (1 - share) * (self.variance + share * shift**2) + share * samples.var(axis=-1)
         return Moments(count, self.mean + share * shift, variance)
 
     def std(self, floor: float = 1e-8) -> Array:

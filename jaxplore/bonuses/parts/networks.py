@@ -4,10 +4,10 @@ from typing import Any
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.bonuses.bonus import Bonus
+from jaxplore.core.columns import as_columns, as_rows
 from jaxplore.core.layers import MLP, Network
 from jaxplore.core.task import Task
 
@@ -33,7 +33,8 @@ class Embedding(Model):
     def __call__(self, *observations: Array) -> tuple[Array, ...]:
         """phi of each, standardised: left free the features keep growing, and that drift reads as novelty."""
         encoder = self.task.encoder(self.hidden, self.features, name="encoder")
-        return tuple(jax.nn.standardize(encoder(self.task.features(jnp.stack(observations)))))
+        embeddings = (encoder(self.task.features(obs)) for obs in observations)
+        return tuple(as_rows(jax.nn.standardize(as_columns(phi), axis=0), phi.shape[:-1]) for phi in embeddings)
 
 
 class ModelBonus(Bonus):

@@ -14,4 +14,5 @@ def computed_once(value: Array) -> Array:
     """
     if jax.__version_info__ >= (0, 11, 2) or jax.default_backend() != "cpu":
         return jax.lax.optimization_barrier(value)
-    return jnp.where(np.arange(2) == 0, value[..., None], 0).sum(-1, dtype=value.dtype)
+    padded = jnp.where(np.arange(2) == 0, value[..., None], jnp.zeros((), value.dtype))
+    return padded.any(-1) if value.dtype.kind == "b" else padded.sum(-1, dtype=value.dtype)

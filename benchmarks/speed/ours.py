@@ -1,0 +1,48 @@
+"""Our own programs, as functions of a key."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+import jaxplore as jx
+
+
+def random_play(reset: Callable[..., Any], step: Callable[..., Any], actions: int, shape: tuple[int, int]) -> Any:
+    """Plain `vmap(step)` for [steps, envs]. Keys and actions are drawn within the timing, and observations are consumed."""
+
+    def play(key: Array) -> Array:
+        def advance(carry: tuple[Any, Array], draws: tuple[Array, Array]) -> tuple[tuple[Any, Array], None]:
+            obs, state = jax.vmap(step)(draws[0], carry[0], draws[1])
+            return (state, carry[1] + obs), None
+
+        reset_key, step_key, action_key = jax.random.split(key, 3)
+        obs, state = jax.vmap(reset)(jax.random.split(reset_key, shape[1]))
+        draws = jax.random.split(step_key, shape), jax.random.randint(action_key, shape, 0, actions)
+        return jax.lax.scan(advance, (state, obs), draws)[0][1].sum(dtype=jnp.float32)
+
+    return play
+
+
+def stepping(env: Any, params: Any, shape: tuple[int, int]) -> Any:
+    def step(key: Array, state: Any, action: Array) -> tuple[Array, Any]:
+        return env.step(key, state, action, params)[:2]
+
+    return random_play(lambda key: env.reset(key, params), step, env.num_actions, shape)
+
+
+def training(env: Any, params: Any, method: Any, steps: int, metric: str = "episode_return") -> Any:
+    """Gives a metric over the last quarter of training. It is NaN if a weight was, so that none of the work is idle."""
+    train = jx.make_train(env, params, method, steps)
+
+    def run(key: Array) -> Array:
+        state, metrics = train(key)
+        return jnp.where(state.record.failed, jnp.nan, late_mean(metrics[metric]))
+
+    return run
+
+
+def late_mean(curve: Array) -> Array:
+    return jnp.nan_to_num(jnp.nanmean(curve[3 * len(curve) // 4 :]))

@@ -1,0 +1,60 @@
+"""Time a compiled function."""
+
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxplore.sweep.devices import cores
+
+ON_CPU = jax.default_backend() == "cpu"
+REPEATS = 3
+
+
+class Timing(NamedTuple):
+    steps_per_second: float
+    compile_seconds: float
+    megabytes: float  # at the peak, by the compiler's analysis
+    result: Any
+
+
+def median_seconds(work: Callable[[], Any], repeats: int = REPEATS) -> float:
+    seconds = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        jax.block_until_ready(work())
+        seconds.append(time.perf_counter() - began)
+    return statistics.median(seconds)
+
+
+def measure(function: Callable[..., Any], arguments: list[Any], steps: int, repeats: int = REPEATS) -> Timing:
+    """Compile, warm up, and take the median of several runs. A run is a call for each argument, all at once."""
+    began = time.perf_counter()
+    compiled = jax.jit(function).lower(arguments[0]).compile()
+    compile_seconds, use = time.perf_counter() - began, compiled.memory_analysis()
+    size = use.argument_size_in_bytes + use.output_size_in_bytes + use.temp_size_in_bytes - use.alias_size_in_bytes
+    with ThreadPoolExecutor(len(arguments)) as pool:
+
+        def run() -> list[Any]:
+            return list(pool.map(lambda argument: jax.block_until_ready(compiled(argument)), arguments))
+
+        results = run()
+        speed = steps / median_seconds(run, repeats) if repeats else np.nan
+        return Timing(speed, compile_seconds, len(arguments) * size / 1e6, results)
+
+
+def measure_seeds(
+    train: Callable[..., Any], seeds: int, steps: int, together: bool = False, repeats: int = REPEATS
+) -> Timing:
+    """`train` under `vmap`. Unless they are kept `together`, a CPU gives each core its share, as a sweep does."""
+    keys = jax.random.split(jax.random.key(0), seeds)
+    if seeds == 1:
+        timing = measure(train, [keys[0]], steps, repeats)
+    else:
+        shares = 1 if together or not ON_CPU else np.gcd(seeds, cores())
+        timing = measure(jax.vmap(train), list(keys.reshape(shares, -1)), seeds * steps, repeats)
+    return timing._replace(result=float(np.mean(timing.result)))

@@ -1,0 +1,42 @@
+"""Arrays with a sample in each column.
+
+On a CPU, XLA has fast kernels only for products whose left side is not transposed, and is slow along short last axes.
+Columns avoid both. Functions still take and give features on the last axis: where one ends with `as_rows` and the next
+begins with `as_columns`, the two cancel.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+
+def as_columns(x: Array) -> Array:
+    """[..., features] to [features, samples]."""
+    return x.reshape(-1, x.shape[-1]).T
+
+
+def as_rows(columns: Array, leading: tuple[int, ...]) -> Array:
+    return columns.T.reshape(*leading, len(columns))
+
+
+def joined(*parts: Array) -> Array:
+    """Concatenate along the last axis."""
+    return as_rows(jnp.concatenate([as_columns(part) for part in parts]), parts[0].shape[:-1])
+
+
+def squared_distance(first: Array, second: Array) -> Array:
+    """Along the last axis."""
+    return jnp.sum((as_columns(first) - as_columns(second)) ** 2, axis=0).reshape(first.shape[:-1])
+
+
+@jax.custom_jvp
+def product(weights: Array, columns: Array) -> Array:
+    """[outputs, inputs] by [inputs, samples]. The barriers keep XLA from folding a transpose into its gradients."""
+    return weights @ columns
+
+
+@product.defjvp
+def _product_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    (weights, columns), (weights_change, columns_change) = primals, tangents
+    through_columns = jnp.einsum("io,is->os", jax.lax.optimization_barrier(weights.T), columns_change)
+    return weights @ columns, jax.lax.optimization_barrier(weights_change @ columns + through_columns)

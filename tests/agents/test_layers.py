@@ -1,0 +1,46 @@
+"""The layers' own derivative rules against plain automatic differentiation."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.test_util import check_grads
+from numpy.testing import assert_allclose
+
+from jaxplore.core.columns import product
+from jaxplore.core.gru import fast_unroll
+
+random = np.random.default_rng(0)
+
+
+def normal(*shape):
+    return jnp.float32(random.normal(size=shape))
+
+
+def test_a_product_differentiates_in_both_modes():
+    check_grads(jax.jit(product), (normal(3, 4), normal(4, 5)), order=2, atol=1e-2, rtol=1e-2)
+
+
+def textbook_gru(weights, carry, driven, first):
+    states = []
+    for inputs, begins in zip(jnp.split(driven, len(first), axis=-1), first, strict=True):
+        carry = carry * ~begins
+        echo = jnp.split(weights @ carry, 3)
+        reset, update = (jax.nn.sigmoid(inputs[gate] + echo[gate]) for gate in range(2))
+        carry = (1 - update) * jnp.tanh(inputs[2] + reset * echo[2]) + update * carry
+        states.append(carry)
+    return jnp.hstack(states)
+
+
+@pytest.mark.parametrize("steps", [1, 5])
+def test_the_gru_and_its_gradients_across_resets(steps):
+    inputs, pull = (normal(12, 4), normal(4, 3), normal(3, 4, steps * 3)), normal(4, steps * 3)
+    first = np.arange(steps * 3).reshape(steps, 3) % 4 == 0
+
+    def states_and_gradients(unroll):
+        states, back = jax.vjp(lambda *inputs: unroll(*inputs, first), *inputs)
+        return states, *back(pull)
+
+    ours, textbook = (jax.jit(states_and_gradients, static_argnums=0)(f) for f in (fast_unroll, textbook_gru))
+    for found, expected in zip(ours, textbook, strict=True):
+        assert_allclose(found, expected, atol=1e-5)
