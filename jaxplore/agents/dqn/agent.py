@@ -139,9 +139,12 @@ class DQNAgent:
         settings = self.settings
 
         def descend(networks: tuple[Learner, Any], noise: Array) -> tuple[tuple[Learner, Any], Array]:
-            (learner, target), batch = networks, state.replay.draw(noise[2:])
-            _, later = self.values(target, batch.after, noise[0])
-            wanted = batch.reward + batch.discount * later.swapaxes(1, 2).max(axis=1)
+            (learner, target), batch = networks, state.replay.draw(noise[3:])
+            later = guide = self.values(target, batch.after, noise[0])[1].swapaxes(1, 2)
+            if settings.double:
+                guide = self.values(learner.params, batch.after, noise[2])[1].swapaxes(1, 2)
+            best = jnp.where(guide == guide.max(axis=1, keepdims=True), later, -jnp.inf).max(axis=1)
+            wanted = batch.reward + batch.discount * best
             learner, loss = learner.descend(
                 lambda params: self.loss(params, batch, wanted, noise[1]),
                 settings.learning_rate,
@@ -149,7 +152,7 @@ class DQNAgent:
             )
             return (learner, optax.incremental_update(learner.params, target, settings.target_rate)), loss
 
-        noise = jax.random.bits(key, (settings.updates, 2 + settings.batch_size), jnp.uint32)
+        noise = jax.random.bits(key, (settings.updates, 3 + settings.batch_size), jnp.uint32)
         (learner, target), losses = jax.lax.scan(descend, (state.values, state.target), noise)
         rate = jnp.maximum(settings.averaging_rate, 2 / (state.record.updates.astype(jnp.float32) + 2))
         average = optax.incremental_update(learner.params, state.average, rate)

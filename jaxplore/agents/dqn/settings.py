@@ -27,13 +27,14 @@ class QLearning(NetworkMethod):
     discount: float = 0.99
     extrinsic_weight: float = 2.0
     target_rate: float = 0.25
-    averaging_rate: float = 0.03
+    averaging_rate: float = 0.08
 
     num_envs: int = 16
     updates: int = 8
     batch_size: int = 128
     capacity: int = 2**16
     return_steps: int = 3
+    double: bool = True
     recurrent: bool | None = None
     memory: int = 32
 
@@ -126,6 +127,7 @@ class BootstrappedDQN(QLearning):
     capacity: int = 2**14
     members: int = 10
     ucb: bool = False
+    double: bool = False
     return_steps: int = 1
 
     def __post_init__(self) -> None:
