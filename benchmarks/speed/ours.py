@@ -11,7 +11,7 @@ import jaxplore as jx
 
 
 def random_play(reset: Callable[..., Any], step: Callable[..., Any], actions: int, shape: tuple[int, int]) -> Any:
-    """Plain `vmap(step)` for [steps, envs]. Keys and actions are drawn within the timing, and observations are consumed."""
+    """Plain `vmap(step)` for [steps, envs]. Keys and actions are drawn in the timing, and observations are used."""
 
     def play(key: Array) -> Array:
         def advance(carry: tuple[Any, Array], draws: tuple[Array, Array]) -> tuple[tuple[Any, Array], None]:

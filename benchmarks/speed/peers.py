@@ -153,7 +153,7 @@ def _unless_idle(result: Array, params: Any) -> Array:
 
 
 def rejax_training(env: Any, params: Any, steps: int, score: Callable[[Array], Array] | None = None) -> Any:
-    """Gives the `score` of the final policy's returns. Without one it plays no episodes, so that training is timed alone."""
+    """Gives the `score` of the final policy's returns. Without one it plays none, so training is timed alone."""
     peer = rejax.PPO.create(
         env=env,
         env_params=params,

@@ -42,7 +42,7 @@ def env_steps() -> Rows:
         ("DoorKey-5x5", many, both),
         ("KeyCorridorS3R3", many, {"navix": peers.navix_stepping}),
     ]:
-        # Ours draws levels only where episodes end, so it plays long enough for all to. The peers' steps all cost alike.
+        # Ours draws levels only where episodes end, so it plays until all have. The peers' steps all cost alike.
         env, params = jx.make(f"MiniGrid-{task}-v0")
         steps = max(params.max_steps_in_episode, 1024)
         our = measure_seeds(ours.stepping(env, params, (steps, envs)), 1, steps * envs)

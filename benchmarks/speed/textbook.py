@@ -1,7 +1,7 @@
 """PPO with a bonus as it is commonly written in JAX: the baseline for the bonuses' speed.
 
-It has the networks, sizes, epochs and weights of our defaults, on our environments. But it is float32 throughout, stores
-one-hot observations, scores the bonus inside each step, splits keys in each step, and shuffles for each epoch.
+It has the networks, sizes, epochs and weights of our defaults, on our environments. But it is float32 throughout,
+stores one-hot observations, scores the bonus inside each step, splits keys in each step, and shuffles for each epoch.
 """
 
 from collections.abc import Callable

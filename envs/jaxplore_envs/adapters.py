@@ -45,9 +45,8 @@ def to_legacy_gymnax(env: Any) -> LegacyGymnax:
 
 @jax.jit(static_argnums=0)
 def _step_without_reset(env: Any, key: Array, state: Any, action: Any, params: Any) -> tuple[Any, ...]:
-    key, step_key = jax.random.split(key)
-    obs, state, reward, terminated, info = env.step_env(step_key, state, action, params)
-    return key, state, (obs, reward, terminated, env.is_truncated(state, params), info)
+    obs, state, reward, terminated, info = env.step_env(key, state, action, params)
+    return state, (obs, reward, terminated, env.is_truncated(state, params), info)
 
 
 class GymnasiumEnv(gymnasium.Env):
@@ -63,10 +62,13 @@ class GymnasiumEnv(gymnasium.Env):
         self.action_space = _convert(env.action_space(params))
         self.state: Any = None
 
+    def _next_key(self) -> Any:
+        """A raw key. NumPy draws one several times faster than JAX splits one."""
+        return self.np_random.bit_generator.random_raw(1).view(np.uint32)
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        reset_key, self._key = (jax.random.PRNGKey(word) for word in self.np_random.integers(2**31, size=2).tolist())
-        obs, self.state = self.env.reset(reset_key, self.params)
+        obs, self.state = self.env.reset(self._next_key(), self.params)
         return np.array(obs, self.observation_space.dtype), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -75,7 +77,7 @@ class GymnasiumEnv(gymnasium.Env):
         if isinstance(self.action_space, gymnasium.spaces.Discrete) and not 0 <= action < self.action_space.n:
             raise InputError(f"action {action!r} is not in {self.action_space}")
         action = np.asarray(action, self.action_space.dtype)
-        self._key, self.state, result = _step_without_reset(self.env, self._key, self.state, action, self.params)
+        self.state, result = _step_without_reset(self.env, self._next_key(), self.state, action, self.params)
         obs, reward, terminated, truncated, info = jax.tree.map(np.asarray, result)
         info = {name: value.tolist() for name, value in info.items()}
         return np.array(obs, self.observation_space.dtype), float(reward), bool(terminated), bool(truncated), info

@@ -67,7 +67,7 @@ def collect(coach: Coach, policy: Policy, envs: Envs, key: Array, steps: int) ->
             obs=envs.obs,
             action=action,
             reward=step.reward,
-            next_obs=step.next_obs,
+            next_obs=jax.lax.optimization_barrier(step.next_obs),  # fused into the stacking, it is drawn far slower
             terminated=step.terminated,
             truncated=step.truncated,
             age=envs.age,

@@ -8,6 +8,7 @@ from jax import Array
 from jaxplore.bonuses.bonus import BonusState, Score
 from jaxplore.bonuses.parts.dynamics import ForwardModel
 from jaxplore.bonuses.parts.networks import Embedding, ModelBonus
+from jaxplore.core.columns import squared_distance
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 
@@ -33,7 +34,7 @@ class ICMRandom(ModelBonus):
         return Embedding(task, self.hidden, self.features).apply(encoder, steps.obs, steps.next_obs)
 
     def error(self, task: Task, params: Any, ends: Ends, action: Array) -> Array:
-        return jnp.mean((self.network(task).apply(params, ends[0], action) - ends[1]) ** 2, axis=-1)
+        return squared_distance(self.network(task).apply(params, ends[0], action), ends[1]) / ends[1].shape[-1]
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
         ends = self.embed(task, state.stats, rollout)

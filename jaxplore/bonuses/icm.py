@@ -3,11 +3,10 @@
 import chex
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.bonuses.bonus import BonusState, Score
-from jaxplore.bonuses.parts.dynamics import ForwardModel, InverseModel
+from jaxplore.bonuses.parts.dynamics import ForwardModel, InverseModel, chained_mean
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
 from jaxplore.core.columns import squared_distance
 from jaxplore.core.task import Task
@@ -24,10 +23,10 @@ class Curiosity(Model):
     detach: bool
 
     @nn.compact
-    def __call__(self, transition: Transition) -> tuple[Array, Array, Array, Array]:
+    def __call__(self, transition: Transition, chained: bool = False) -> tuple[Array, Array, Array, Array]:
         """phi(o), phi(o'), and the forward and the inverse model's errors."""
         sizes = self.task, self.hidden, self.features
-        before, after, inverse_error = InverseModel(*sizes, name="inverse")(transition)
+        before, after, inverse_error = InverseModel(*sizes, name="inverse")(transition, chained)
         if self.detach:
             before, after = jax.lax.stop_gradient((before, after))
         prediction = ForwardModel(*sizes, name="forward")(before, transition.action)
@@ -53,5 +52,5 @@ class ICM(ModelBonus):
         return Score(surprise)
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:
-        *_, forward, inverse = self.network(task).apply(state.params, batch)
-        return jnp.mean(self.forward_share * forward + (1 - self.forward_share) * inverse)
+        *_, forward, inverse = self.network(task).apply(state.params, batch, chained=True)
+        return chained_mean(self.forward_share * forward + (1 - self.forward_share) * inverse, batch)

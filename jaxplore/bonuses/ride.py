@@ -7,6 +7,7 @@ from jax import Array
 from jaxplore.bonuses.bonus import BonusState, IntrinsicReward, Product, Score
 from jaxplore.bonuses.episodic_count import EpisodicCount
 from jaxplore.bonuses.icm import ICM
+from jaxplore.core.columns import squared_distance
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 
@@ -14,7 +15,7 @@ from jaxplore.core.transition import Transition
 def impact(embedding: Array, next_embedding: Array) -> Array:
     """|phi(o') - phi(o)|."""
     chex.assert_equal_shape([embedding, next_embedding])
-    return jnp.linalg.norm(next_embedding - embedding, axis=-1)
+    return jnp.sqrt(squared_distance(next_embedding, embedding))
 
 
 class Impact(ICM):

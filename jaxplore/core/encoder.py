@@ -1,11 +1,15 @@
 """From an observation's features to a vector: convolutions for pixels, then dense layers."""
 
+import itertools
+import math
 from typing import Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxplore.core.columns import as_columns, as_rows
 from jaxplore.core.layers import MLP, RELU_GAIN, Dense
 
 _CHANNELS = 32
@@ -23,17 +27,31 @@ class Convolutions(nn.Module):
 
     @nn.compact
     def __call__(self, image: Array) -> Array:
-        """[batch, height, width, channels] to [batch, features]."""
-        image = jnp.pad(image, [(0, 0), *((0, -side % _FIRST_KERNEL) for side in image.shape[1:3]), (0, 0)])
-        batch, rows, columns = len(image), image.shape[1] // _FIRST_KERNEL, image.shape[2] // _FIRST_KERNEL
-        patches = image.reshape(batch, rows, _FIRST_KERNEL, columns, -1).swapaxes(2, 3)
-        x = Dense(_CHANNELS, self.dtype, RELU_GAIN, nn.relu)(patches.reshape(batch, rows, columns, -1))
+        """[height, width, channels, batch] to [features, batch]. With the batch last, each copy moves whole vectors."""
+        image = jnp.pad(image, [*((0, -side % _FIRST_KERNEL) for side in image.shape[:2]), (0, 0), (0, 0)])
+        batch, (rows, columns) = image.shape[-1], (side // _FIRST_KERNEL for side in image.shape[:2])
+        x = self._layer(image.reshape(rows, _FIRST_KERNEL, columns, -1, batch).transpose(1, 3, 0, 2, 4))
         while min(x.shape[1:3]) > _SMALL_ENOUGH:
-            x = jnp.pad(x, [(0, 0), *((0, 1 - side % 2) for side in x.shape[1:3]), (0, 0)])
-            rows, columns = x.shape[1] - 2, x.shape[2] - 2
-            shifts = [x[:, top : top + rows : 2, left : left + columns : 2] for top in range(3) for left in range(3)]
-            x = Dense(_CHANNELS, self.dtype, RELU_GAIN, nn.relu)(jnp.concatenate(shifts, axis=-1))
-        return x.reshape(batch, -1)
+            # Odd and even places are parted first, since the gradient of a strided slice is slow.
+            rows, columns = (side // 2 for side in x.shape[1:3])
+            x = jnp.pad(x, [(0, 0), *((0, 2 - side % 2) for side in x.shape[1:3]), (0, 0)])
+            phases = jax.lax.optimization_barrier(
+                x.reshape(_CHANNELS, rows + 1, 2, columns + 1, 2, batch).transpose(2, 4, 0, 1, 3, 5)
+            )
+            corners = itertools.product((divmod(offset, 2) for offset in range(3)), repeat=2)
+            x = self._layer(
+                jnp.concatenate(
+                    [phases[i, j, :, top : top + rows, left : left + columns] for (top, i), (left, j) in corners]
+                )
+            )
+        return x.transpose(1, 2, 0, 3).reshape(-1, batch)
+
+    @nn.nowrap
+    def _layer(self, patches: Array) -> Array:
+        """[..., rows, columns, batch] to [channels, rows, columns, batch]."""
+        places = patches.shape[-3:]
+        rows = patches.reshape(-1, math.prod(places)).T
+        return as_columns(Dense(_CHANNELS, self.dtype, RELU_GAIN, nn.relu)(rows)).reshape(_CHANNELS, *places)
 
 
 class Encoder(MLP):
@@ -44,4 +62,4 @@ class Encoder(MLP):
     def prepare(self, x: Array) -> Array:
         if self.image_shape is None:
             return x
-        return Convolutions(self.dtype)(x.reshape(-1, *self.image_shape)).reshape(*x.shape[:-1], -1)
+        return as_rows(Convolutions(self.dtype)(as_columns(x).reshape(*self.image_shape, -1)), x.shape[:-1])

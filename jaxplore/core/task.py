@@ -90,7 +90,9 @@ class Task:
         if self.centre_and_scale:
             centre, scale = np.asarray(self.centre_and_scale, np.float32)
             return (flat.astype(jnp.float32) - centre) / scale
-        return flat.astype(jnp.float32) / (spaces.BRIGHTEST if obs.dtype == np.uint8 else 1)
+        if obs.dtype == np.uint8:
+            return as_rows(as_columns(flat).astype(jnp.float32) / spaces.BRIGHTEST, flat.shape[:-1])
+        return flat.astype(jnp.float32)
 
     def blank_features(self) -> Array:
         """An input to initialise networks with."""

@@ -8,6 +8,7 @@ from jax.test_util import check_grads
 from numpy.testing import assert_allclose
 
 from jaxplore.core.columns import product
+from jaxplore.core.encoder import Encoder
 from jaxplore.core.gru import fast_unroll
 
 random = np.random.default_rng(0)
@@ -44,3 +45,16 @@ def test_the_gru_and_its_gradients_across_resets(steps):
     ours, textbook = (jax.jit(states_and_gradients, static_argnums=0)(f) for f in (fast_unroll, textbook_gru))
     for found, expected in zip(ours, textbook, strict=True):
         assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(12, 24, 3), (44, 38, 1)])
+def test_convolutions_are_xlas_own(shape):
+    encoder, images = Encoder((), image_shape=shape), normal(2, *shape)
+    params = encoder.init(jax.random.key(0), images.reshape(2, -1))
+    x = images
+    for layer, (side, stride) in zip(params["params"]["Convolutions_0"].values(), [(4, 4), (3, 2)], strict=False):
+        kernel = layer["kernel_transposed"].T.reshape(side, side, x.shape[-1], -1)
+        padding = [(0, (side - length) % stride) for length in x.shape[1:3]]
+        axes = "NHWC", "HWIO", "NHWC"
+        x = jax.nn.relu(jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=axes))
+    assert_allclose(encoder.apply(params, images.reshape(2, -1)), x.reshape(2, -1), atol=1e-4)

@@ -160,7 +160,10 @@ def deir(params, rollout):
     def bonus(views, new):
         histories = [np.zeros(32)]
         for view in views:
-            driven, recalled = mlp({"Dense_0": cell["Dense_0"]}, view), histories[-1] @ np.float64(cell["recurrent_transposed"]).T
+            driven, recalled = (
+                mlp({"Dense_0": cell["Dense_0"]}, view),
+                histories[-1] @ np.float64(cell["recurrent_transposed"]).T,
+            )
             reset, update = np.split(expit(driven[:64] + recalled[:64]), 2)
             histories.append(update * histories[-1] + (1 - update) * np.tanh(driven[64:] + reset * recalled[64:]))
         pairs = zip(views, histories[:-1], strict=True)

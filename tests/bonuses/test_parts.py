@@ -10,9 +10,11 @@ import jaxplore as jx
 from jaxplore.bonuses.deir import Fakes
 from jaxplore.bonuses.normaliser import Normaliser
 from jaxplore.bonuses.parts import pairs
+from jaxplore.bonuses.parts.dynamics import chained_mean
 from jaxplore.bonuses.parts.episodic import nearest, squared_distances
 from jaxplore.bonuses.parts.moments import Moments
 from jaxplore.core.replay import Replay
+from support import TASK, fresh_state, random_rollout
 
 quick = settings(derandomize=True, deadline=None, database=None)
 
@@ -55,7 +57,7 @@ def test_pairs_reach_an_episodes_last_observation_and_never_pass_it(ends):
 def test_fakes_are_the_latest_novel_observations():
     fakes = Fakes(Replay.empty(jnp.int32(0), 4), Moments.empty())
     fakes = fakes.admit(jnp.array([[1, 2, 3, 4, 5, 6]]), jnp.arange(6.0)[None])
-    assert sorted(fakes.observations.tolist()) == [3, 4, 5, 6]
+    assert sorted(fakes.ring.items.tolist()) == [3, 4, 5, 6]
     fakes = fakes.admit(jnp.array([[7, 8]]), jnp.array([[0.0, 9.0]]))
     assert sorted(fakes.ring.items.tolist()) == [4, 5, 6, 8] and fakes.ring.size == 4
 
@@ -82,3 +84,13 @@ def test_z_score_follows_moving_averages():
         mean = 0.9 * mean + 0.1 * bonus.mean()
         variance = 0.9 * variance + 0.1 * np.mean((bonus - mean) ** 2)
         assert_allclose(scaled, (bonus - mean) / (np.sqrt(variance) + 1e-5), atol=1e-5)
+
+
+def test_embedding_each_observation_once_gives_the_same_steps():
+    bonus, rollout = jx.Inverse(), jax.tree.map(jnp.asarray, random_rollout(32, 4))
+    params = fresh_state(bonus, 4).params
+    plain, chained = (bonus.network(TASK).apply(params, rollout, chained=chained)[2] for chained in (False, True))
+    exact = np.isclose(plain, chained, atol=1e-5)
+    assert exact[np.asarray(rollout.age) > 0].all() and not exact.all()
+    assert chained_mean(jnp.abs(plain - chained), rollout) < 1e-6
+    assert 0 < chained_mean(1.0 * (rollout.age == 0).at[0].set(False), rollout) < 4 / 100

@@ -8,6 +8,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxplore_envs.minigrid import things as th
+from jaxplore_envs.sprites import paste
 
 COARSE, FINE = 4, 8  # pixels along a cell, in observations and in pictures for people
 
@@ -48,8 +49,6 @@ def _sprites(size: int) -> np.ndarray:
 
 def draw(tiles: Array, x: ArrayLike, y: ArrayLike, heading: ArrayLike, size: int) -> Array:
     """Tiles [height, width] as uint8 RGB, with the agent at (x, y)."""
-    height, width = tiles.shape
     row, column = np.indices(tiles.shape, np.int32)
     sprite = tiles + jnp.where((row == y) & (column == x), (heading + 1) * th.TILES, 0)
-    cells = jnp.asarray(_sprites(size)).at[sprite].get(mode="clip")
-    return cells.swapaxes(1, 2).reshape(height * size, width * size, 3)
+    return paste(_sprites(size), sprite)

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxplore_envs.sprites import paste
 from jaxplore_envs.world.tiles import COLOURS, VISIBLE_KINDS, Kind, Move
 
 CELL = 4
@@ -57,20 +58,23 @@ def _sprite(kind: Kind, colour: int) -> np.ndarray:
 
 
 _BARE = np.array([[_sprite(Kind(kind), colour) for colour in range(COLOURS)] for kind in range(VISIBLE_KINDS)])
-_SPRITES = np.stack([_BARE, np.where(_AGENT[..., None], np.uint8(255), _BARE)]).reshape(-1, CELL, CELL * 3)
+_SPRITES = np.stack([_BARE, np.where(_AGENT[..., None], np.uint8(255), _BARE)]).reshape(-1, CELL, CELL, 3)
+_PLAIN_CELLS = np.broadcast_to(PALETTE[:, None, None], (len(PALETTE), CELL, CELL, 3))
 
 
 def draw(kind: Array, colour: Array, agent: Array) -> Array:
     """uint8[4 rows, 4 columns, 3] from cells [rows, columns]."""
-    sprites = jnp.take(_SPRITES, (agent * VISIBLE_KINDS + kind) * COLOURS + colour, axis=0, mode="clip")
-    return sprites.swapaxes(1, 2).reshape(CELL * kind.shape[0], CELL * kind.shape[1], 3)
+    return paste(_SPRITES, (agent * VISIBLE_KINDS + kind) * COLOURS + colour)
 
 
 def stretch(picture: Array, height: int, width: int) -> Array:
     """A picture of palette numbers as RGB of another size."""
+    if (height, width) == (CELL * picture.shape[0], CELL * picture.shape[1]):
+        return paste(_PLAIN_CELLS, picture)
     rows, columns = np.arange(height) * picture.shape[0] // height, np.arange(width) * picture.shape[1] // width
     return jnp.take(PALETTE, picture, axis=0, mode="clip")[rows][:, columns]
 
 
 def with_panel(image: Array, picture: Array, width: int) -> Array:
-    return jnp.concatenate([image, stretch(picture, len(image), width)], axis=1)
+    lines = [part.reshape(len(image), -1) for part in (image, stretch(picture, len(image), width))]
+    return jnp.concatenate(lines, axis=1).reshape(len(image), -1, 3)

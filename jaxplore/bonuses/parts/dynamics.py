@@ -1,10 +1,11 @@
 """Models of a transition: the action from its two ends, and its end from the action."""
 
 import flax.linen as nn
+import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.bonuses.bonus import BonusState
-from jaxplore.bonuses.parts.networks import Model, ModelBonus
+from jaxplore.bonuses.parts.networks import Embedding, Model, ModelBonus
 from jaxplore.core.columns import as_columns, as_rows, joined
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
@@ -17,11 +18,33 @@ def with_action(task: Task, action: Array, *inputs: Array) -> Array:
     return joined(*inputs, _ACTION_SCALE * task.actions.encode(action))
 
 
+def _latest_start(rollout: Transition) -> Array:
+    """bool[time, env]: the first step of the last episode that begins in the rollout, if one does."""
+    time = jnp.arange(len(rollout.age))[:, None]
+    return time == jnp.where(rollout.age == 0, time, 0).max(axis=0)
+
+
+def _chain(embed: Embedding, rollout: Transition) -> tuple[Array, Array]:
+    """Embed each observation once: a step's o is the o' of the step before, unless it begins an episode."""
+    start, (steps, envs) = _latest_start(rollout), rollout.age.shape
+    fresh = jnp.asarray(rollout.obs)[start.argmax(axis=0), jnp.arange(envs)]
+    [embeddings] = embed(jnp.concatenate([fresh[None], rollout.obs[:1], rollout.next_obs]))
+    columns = as_columns(embeddings)
+    before = jnp.where(start.ravel(), jnp.tile(columns[:, :envs], steps), columns[:, envs:-envs])
+    return as_rows(before, (steps, envs)), as_rows(columns[:, 2 * envs :], (steps, envs))
+
+
+def chained_mean(losses: Array, rollout: Transition) -> Array:
+    """Where several episodes begin in one env's rollout, the first steps of all but the last are left out."""
+    return jnp.mean(losses, where=(rollout.age > 0) | (jnp.arange(len(losses))[:, None] == 0) | _latest_start(rollout))
+
+
 class InverseModel(Model):
     @nn.compact
-    def __call__(self, transition: Transition) -> tuple[Array, Array, Array]:
+    def __call__(self, transition: Transition, chained: bool = False) -> tuple[Array, Array, Array]:
         """phi(o), phi(o') and the error in guessing the action from them: -log q(a | phi(o), phi(o')) if discrete."""
-        before, after = self.embedding(name="embedding")(transition.obs, transition.next_obs)
+        embed = self.embedding(name="embedding")
+        before, after = _chain(embed, transition) if chained else embed(transition.obs, transition.next_obs)
         guess = self.head(self.task.actions.size, name="head")(joined(before, after))
         return before, after, self.task.actions.guess_error(guess, transition.action)
 
@@ -44,5 +67,5 @@ class InverseFeatures(ModelBonus):
         return InverseModel(task, self.hidden, self.features)
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:
-        *_, inverse_error = self.network(task).apply(state.params, batch)
-        return inverse_error.mean()
+        *_, inverse_error = self.network(task).apply(state.params, batch, chained=True)
+        return chained_mean(inverse_error, batch)
