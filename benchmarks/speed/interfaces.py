@@ -13,9 +13,8 @@ import numpy as np
 
 import jaxplore as jx
 import jaxplore_envs as jxe
-import ours
 from jaxplore.agents.registry import METHODS
-from timing import ON_CPU, measure_seeds, median_seconds
+from timing import ON_CPU, measure, median_seconds, shares_of
 
 Rows = Iterator[dict[str, Any]]
 STORED = Path(__file__).parents[1] / "results" / "features"
@@ -28,11 +27,13 @@ def sweep_overhead() -> Rows:
     """
     seeds, steps, env_id = 16 if ON_CPU else 1024, 1000 * 1024, "StickyActions-v0"
     for name in ("ppo", "rnd"):
-        bare = measure_seeds(ours.training(*jx.make(env_id), METHODS[name], steps // 8), seeds, steps // 8)
+        train = jax.vmap(jx.make_train(*jx.make(env_id), METHODS[name], steps // 4))
+        keys = jax.random.split(jax.random.key(0), seeds).reshape(shares_of(seeds), -1)
+        bare = measure(train, list(keys), seeds * steps // 4)
         times: list[float] = []
         with tempfile.TemporaryDirectory() as folder:
             began = time.perf_counter()
-            options = {"strengths": [1], "seeds": seeds, "steps": steps, "checkpoint_seconds": 5, "progress": False}
+            options = {"strengths": [1], "seeds": seeds, "steps": steps, "checkpoint_seconds": 8, "progress": False}
             jx.sweep([env_id], [name], out=folder, callback=lambda _, t=times: t.append(time.perf_counter()), **options)
             after = time.perf_counter() - times[-1]
         # Of its 50 periods, the first lies before the first point.

@@ -11,17 +11,24 @@ import jaxplore as jx
 
 
 def random_play(reset: Callable[..., Any], step: Callable[..., Any], actions: int, shape: tuple[int, int]) -> Any:
-    """Plain `vmap(step)` for [steps, envs]. Keys and actions are drawn in the timing, and observations are used."""
+    """Plain `vmap(step)` for [steps, envs]. Keys and actions are drawn in the timing.
+
+    Each step's observations are stored whole, and the next step adds one env's, chosen at random, to the result.
+    """
 
     def play(key: Array) -> Array:
-        def advance(carry: tuple[Any, Array], draws: tuple[Array, Array]) -> tuple[tuple[Any, Array], None]:
-            obs, state = jax.vmap(step)(draws[0], carry[0], draws[1])
-            return (state, carry[1] + obs), None
+        def advance(carry: tuple[Any, ...], draws: tuple[Array, ...]) -> tuple[tuple[Any, ...], None]:
+            (obs, state, total), (keys, action, watched) = carry, draws
+            return (*jax.vmap(step)(keys, state, action), total + obs[watched].sum(dtype=jnp.float32)), None
 
-        reset_key, step_key, action_key = jax.random.split(key, 3)
+        reset_key, step_key, action_key, watch_key = jax.random.split(key, 4)
         obs, state = jax.vmap(reset)(jax.random.split(reset_key, shape[1]))
-        draws = jax.random.split(step_key, shape), jax.random.randint(action_key, shape, 0, actions)
-        return jax.lax.scan(advance, (state, obs), draws)[0][1].sum(dtype=jnp.float32)
+        draws = (
+            jax.random.split(step_key, shape),
+            jax.random.randint(action_key, shape, 0, actions),
+            jax.random.randint(watch_key, shape[:1], 0, shape[1]),
+        )
+        return jax.lax.scan(advance, (obs, state, jnp.float32(0)), draws)[0][-1]
 
     return play
 

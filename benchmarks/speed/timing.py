@@ -1,5 +1,6 @@
 """Time a compiled function."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -47,14 +48,19 @@ def measure(function: Callable[..., Any], arguments: list[Any], steps: int, repe
         return Timing(speed, compile_seconds, len(arguments) * size / 1e6, results)
 
 
+def shares_of(seeds: int) -> int:
+    """A CPU gives each core a program of its own, as a sweep does."""
+    return math.gcd(seeds, cores()) if ON_CPU else 1
+
+
 def measure_seeds(
     train: Callable[..., Any], seeds: int, steps: int, together: bool = False, repeats: int = REPEATS
 ) -> Timing:
-    """`train` under `vmap`. Unless they are kept `together`, a CPU gives each core its share, as a sweep does."""
+    """`train` under `vmap`. Its result is averaged over the seeds."""
     keys = jax.random.split(jax.random.key(0), seeds)
     if seeds == 1:
         timing = measure(train, [keys[0]], steps, repeats)
     else:
-        shares = 1 if together or not ON_CPU else np.gcd(seeds, cores())
+        shares = 1 if together else shares_of(seeds)
         timing = measure(jax.vmap(train), list(keys.reshape(shares, -1)), seeds * steps, repeats)
     return timing._replace(result=float(np.mean(timing.result)))

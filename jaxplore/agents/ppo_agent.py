@@ -22,6 +22,7 @@ from jaxplore.bonuses.bonus import Payment
 from jaxplore.bonuses.normaliser import Normaliser
 from jaxplore.bonuses.runner import BonusRunner, RunnerState
 from jaxplore.core.learner import Learner
+from jaxplore.core.mending import mend
 from jaxplore.core.transition import Transition, following, group_envs, preceding
 from jaxplore_envs.trees import select
 
@@ -182,17 +183,11 @@ class PPOAgent:
         """
         cut = steps.truncated & ~steps.terminated
         cut &= True if learnt is None else learnt.reshape(*cut.shape, -1).any(axis=-1)
-        time, envs = jnp.arange(len(cut), dtype=jnp.int32)[:, None], jnp.arange(cut.shape[1])
 
-        def mend_one_in_each_env(left: tuple[Array, Array]) -> tuple[Array, Array]:
-            cut, values = left
-            latest = jnp.where(cut, time, 0).max(axis=0)
-            carry, obs = jax.tree.map(lambda leaf: leaf[latest, envs], (carries, steps.next_obs))
-            *_, value = self.network.step(params, carry, obs, jnp.zeros(len(envs), bool))
-            mended = cut & (time == latest)
-            return cut & ~mended, jnp.where(mended[..., None], value, values)
+        def value(step: tuple[Any, Array]) -> Array:
+            return self.network.step(params, *step, jnp.zeros(cut.shape[1], bool))[-1]
 
-        return jax.lax.while_loop(lambda left: left[0].any(), mend_one_in_each_env, (cut, values))[1]
+        return mend(values, cut, value, (carries, steps.next_obs))
 
     def first_stream(self, steps: Transition, intrinsic: Array | None) -> Array:
         """The rewards that the first value head values."""

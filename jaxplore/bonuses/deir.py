@@ -34,7 +34,7 @@ class Discriminator(Model):
 
     def follow(self, carry: Array, rollout: Transition) -> tuple[Array, Array, Array]:
         """e_t, e_t+1 and h_t."""
-        before, after = self.embed(rollout.obs, rollout.next_obs)
+        before, after = self.embed.ends(rollout)
         return before, after, self.history(carry, before, rollout.age == 0)
 
     def _step(self, carry: Array, embedding: Array) -> Array:

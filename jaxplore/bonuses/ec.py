@@ -36,7 +36,7 @@ class Comparator(Model):
         return self.offset - _SHARPNESS * squared_distance / self.features
 
     def __call__(self, transition: Transition) -> tuple[Array, ...]:
-        return self.embed(transition.obs, transition.next_obs)
+        return self.embed.ends(transition)
 
     def compare(self, obs: Array, *others: Array) -> list[Array]:
         anchor, *embeddings = self.embed(obs, *others)

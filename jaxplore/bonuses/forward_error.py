@@ -31,7 +31,7 @@ class ICMRandom(ModelBonus):
         return Embedding(task, self.hidden, self.features).init(key, task.blank_transition().obs)
 
     def embed(self, task: Task, encoder: Any, steps: Transition) -> Ends:
-        return Embedding(task, self.hidden, self.features).apply(encoder, steps.obs, steps.next_obs)
+        return Embedding(task, self.hidden, self.features).apply(encoder, steps, method="ends")
 
     def error(self, task: Task, params: Any, ends: Ends, action: Array) -> Array:
         return squared_distance(self.network(task).apply(params, ends[0], action), ends[1]) / ends[1].shape[-1]

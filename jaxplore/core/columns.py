@@ -24,9 +24,21 @@ def joined(*parts: Array) -> Array:
     return as_rows(jnp.concatenate([as_columns(part) for part in parts]), parts[0].shape[:-1])
 
 
+def _column_sums(columns: Array) -> Array:
+    """The barriers keep a CPU from fusing the sum with what is around it, which makes both several times slower."""
+    return jax.lax.optimization_barrier(jax.lax.optimization_barrier(columns).sum(axis=0))
+
+
+def standardised(x: Array) -> Array:
+    """Along the last axis."""
+    columns = as_columns(x)
+    centred = columns - _column_sums(columns) / len(columns)
+    return as_rows(centred * jax.lax.rsqrt(_column_sums(centred**2) / len(columns) + 1e-5), x.shape[:-1])
+
+
 def squared_distance(first: Array, second: Array) -> Array:
     """Along the last axis."""
-    return jnp.sum((as_columns(first) - as_columns(second)) ** 2, axis=0).reshape(first.shape[:-1])
+    return _column_sums((as_columns(first) - as_columns(second)) ** 2).reshape(first.shape[:-1])
 
 
 @jax.custom_jvp

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnax import EnvParams
@@ -64,7 +65,8 @@ class MiniGridEngine:
         tiles = view.look(state)
         if self.as_pixels:
             return pixels.draw(tiles.T, view.MIDDLE, view.SIZE - 1, _NORTH, pixels.COARSE)
-        return view.encode(tiles)
+        # Fused into a flattening, the lookup is five times slower.
+        return jax.lax.optimization_barrier(view.encode(tiles))
 
     def render(self, state: MiniGridState, params: EnvParams) -> Array:
         return state.picture()

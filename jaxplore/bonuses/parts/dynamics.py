@@ -44,7 +44,7 @@ class InverseModel(Model):
     def __call__(self, transition: Transition, chained: bool = False) -> tuple[Array, Array, Array]:
         """phi(o), phi(o') and the error in guessing the action from them: -log q(a | phi(o), phi(o')) if discrete."""
         embed = self.embedding(name="embedding")
-        before, after = _chain(embed, transition) if chained else embed(transition.obs, transition.next_obs)
+        before, after = _chain(embed, transition) if chained else embed.ends(transition)
         guess = self.head(self.task.actions.size, name="head")(joined(before, after))
         return before, after, self.task.actions.guess_error(guess, transition.action)
 

@@ -3,13 +3,15 @@
 from typing import Any
 
 import flax.linen as nn
-import jax
+import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.bonuses.bonus import Bonus
-from jaxplore.core.columns import as_columns, as_rows
+from jaxplore.core.columns import standardised
 from jaxplore.core.layers import MLP, Network
+from jaxplore.core.mending import mend
 from jaxplore.core.task import Task
+from jaxplore.core.transition import Transition, preceding
 
 
 class Model(Network):
@@ -33,8 +35,17 @@ class Embedding(Model):
     def __call__(self, *observations: Array) -> tuple[Array, ...]:
         """phi of each, standardised: left free the features keep growing, and that drift reads as novelty."""
         encoder = self.task.encoder(self.hidden, self.features, name="encoder")
-        embeddings = (encoder(self.task.features(obs)) for obs in observations)
-        return tuple(as_rows(jax.nn.standardize(as_columns(phi), axis=0), phi.shape[:-1]) for phi in embeddings)
+        return tuple(standardised(encoder(self.task.features(obs))) for obs in observations)
+
+    @nn.nowrap
+    def ends(self, steps: Transition) -> tuple[Array, ...]:
+        """phi(o) and phi(o'), for scoring. A step's o is the o' of the step before, unless it begins an episode."""
+        if jnp.ndim(steps.age) < 2:
+            return self(steps.obs, steps.next_obs)
+        [first], [after] = self(steps.obs[0]), self(steps.next_obs)
+        network, variables = self.unbind()
+        starts = (steps.age == 0) & (jnp.arange(len(after))[:, None] > 0)
+        return mend(preceding(first, after), starts, lambda obs: network.apply(variables, obs)[0], steps.obs), after
 
 
 class ModelBonus(Bonus):
