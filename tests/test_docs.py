@@ -13,7 +13,7 @@ import nbformat
 import pytest
 
 import jaxplore as jx
-from jaxplore.agents.registry import METHODS
+from jaxplore.agents.registry import AGENTS, METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -61,6 +61,13 @@ def test_the_table_of_bonuses_gives_each_ones_defaults():
         if bonus := method.bonus:
             [row] = re.findall(rf"^\| `{name}`.*", text, re.MULTILINE)
             assert f"| {bonus.weight:g}, {bonus.normaliser} | {'yes' if bonus.episodic_return else 'no'} |" in row
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_each_agent_and_each_of_its_own_settings_is_documented(name):
+    pages = [page.read_text() for page in PAGES if page.stem in ("agents", "go-explore", "curricula", "replay")]
+    words = set(re.findall(r"`([\w-]+)[`=]", "".join(pages)))
+    assert {name, type(AGENTS[name]).__name__, *vars(AGENTS[name])} <= words
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "envs" / "README.md"], ids=lambda page: page.name)

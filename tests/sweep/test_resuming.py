@@ -157,3 +157,21 @@ def test_a_damaged_file_and_a_later_format_are_named(stored):
     (stored / "manifest.json").write_text('{"format": "jaxplore-sweep", "format_version": 99}')
     with pytest.raises(jx.InputError, match="format version 99: upgrade"):
         jx.load(stored)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        jx.PolicyGoExplore(num_envs=4, slots=32, capacity=64),
+        jx.BootstrappedDQN(bonus=jx.Count(), members=2, capacity=64),
+    ],
+    ids=["archive", "replay"],
+)
+def test_other_agents_resume_with_their_archives_and_buffers(method, tmp_path):
+    options = {"envs": {"timer": timer(9, terminates_at=5, prize=1.0)}, "steps": 512}
+    options["methods"] = {"mine": method.replace(num_envs=4, rollout_length=16)}
+    with pytest.raises(KeyboardInterrupt):
+        sweep(tmp_path, callback=interrupt, **options)
+    resumed, trained = sweep(tmp_path, **options)
+    assert min(step for *_, step in trained) == 192
+    assert_frame_equal(resumed.curves, sweep(None, **options)[0].curves, check_exact=True)
