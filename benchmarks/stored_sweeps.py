@@ -21,6 +21,13 @@ THREE_ROOMS = """
     .....#.....#.....
     .....#...........
 """
+WINDING = """
+    S..#...#G
+    ##.#.#.#.
+    ...#.#...
+    .###.####
+    .....####
+"""
 DQNS = ["dqn", "dqn-boltzmann", "noisy-dqn"]
 CONTROL = {"envs": ["StickyActions-v0"], "strengths": [0]}
 SWEEPS = {
@@ -39,6 +46,11 @@ SWEEPS = {
         "envs": {"three rooms": jxe.from_map(THREE_ROOMS, horizon=64)},
         "methods": ["ppo", "sil", "self-play-repeat", "self-play-reverse"],
     },
+    "winding": {
+        "envs": {"winding way": jxe.from_map(WINDING, horizon=48)},
+        "methods": ["ppo", "self-play-repeat"],
+        "seeds": [*range(16), *range(32, 48)],  # those between were used for tuning
+    },
     "deep-sea": {
         "envs": {"DeepSea 20": gymnax.make("DeepSea-bsuite", size=20)},
         "methods": {name: name for name in ("dqn", "bootstrapped-dqn")} | {"ucb": jx.BootstrappedDQN(ucb=True)},
@@ -49,7 +61,7 @@ SWEEPS = {
 }
 
 for name in sys.argv[1:] or SWEEPS:
-    results = jx.sweep(**SWEEPS[name], seeds=8, out=Path(__file__).parent / "results" / name)
+    results = jx.sweep(**{"seeds": 8} | SWEEPS[name], out=Path(__file__).parent / "results" / name)
     if name == "cart-pole":
         # It has no goal. A return of -0.5 or more means that half the episodes or more lasted all 500 steps.
         print("\nRuns that balance", (results.runs["episode_return"] >= -0.5).groupby(results.runs["method"]).sum())

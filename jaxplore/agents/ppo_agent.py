@@ -96,10 +96,24 @@ class PPOAgent:
             scale, reward = scale.apply("return-std", steps.reward, settings.discount, least=1.0)
             steps = steps.replace(reward=reward)
         batch = self.prepare(state.policy.params, envs, rollout.replace(transitions=steps), paid, review.learnt)
-        carries = group_envs(state.envs.carry, settings.minibatches, axis=0)
-        policy, losses = state.policy.fit(
+        policy, losses = self.fit(state.policy, state.envs.carry, batch)
+        metrics |= losses | bonus_metrics(bonus, paid)
+        imitation = state.imitation
+        if self.imitator and imitation:
+            carries = preceding(state.envs.carry, rollout.kept[0])
+            reward = self.first_stream(steps, paid.reward if paid else None)
+            imitation = self.imitator.remember(imitation, carries, steps, reward, review.learnt)
+            imitation, params, imitated = self.imitator.imitate(imitation_key, imitation, policy.params)
+            policy, metrics = policy.replace(params=params), metrics | imitated
+        finite = policy.finite & (bonus.bonus.finite if bonus else True)
+        record = state.record.add(rollout.info, finite, paid.raw if paid else None)
+        return PPOState(key, policy, bonus, envs, record, scale, review.plan, imitation), metrics
+
+    def fit(self, before: Learner, carry: Array | None, batch: Batch) -> tuple[Learner, Metrics]:
+        settings = self.settings
+        policy, losses = before.fit(
             lambda params, minibatch, _: self.loss(params, minibatch),
-            (carries, group_envs(batch, settings.minibatches)),
+            (group_envs(carry, settings.minibatches, axis=0), group_envs(batch, settings.minibatches)),
             settings.epochs,
             settings.learning_rate,
             settings.max_grad_norm,
@@ -107,21 +121,8 @@ class PPOAgent:
         learns = True if batch.learnt is None else batch.learnt.any()
         if batch.learnt is not None:
             # Steps without a gradient would use up Adam's correction for its first ones.
-            policy = select(learns, policy, state.policy)
-        metrics |= {name: Average.of(value, learns) for name, value in losses.items()} | bonus_metrics(bonus, paid)
-        if self.imitator and (imitation := state.imitation):
-            carries = preceding(state.envs.carry, rollout.kept[0])
-            reward = self.first_stream(steps, paid.reward if paid else None)
-            imitation = self.imitator.remember(imitation, carries, steps, reward, review.learnt)
-            imitation, params, imitated = self.imitator.imitate(imitation_key, imitation, policy.params)
-            state, policy, metrics = (
-                state.replace(imitation=imitation),
-                policy.replace(params=params),
-                metrics | imitated,
-            )
-        finite = policy.finite & (bonus.bonus.finite if bonus else True)
-        record = state.record.add(rollout.info, finite, paid.raw if paid else None)
-        return PPOState(key, policy, bonus, envs, record, scale, review.plan, state.imitation), metrics
+            policy = select(learns, policy, before)
+        return policy, {name: Average.of(value, learns) for name, value in losses.items()}
 
     def evaluate(self, state: PPOState, key: Array, episodes: int = 32) -> dict[str, Array]:
         return rollouts.evaluate(self.coach, self.policy(self.weights(state)), key, episodes)
