@@ -86,7 +86,8 @@ def test_e3b():
 def test_deir():
     views, histories = vector(0, 1), vector(0, 1)
     assert_allclose(deir.scaled_novelty((views - 3) ** 2, (histories - 3) ** 2), [3, 2], rtol=1e-5)
-    assert_allclose(score_in_pieces(jx.DEIR(), ROLLOUT.replace(next_obs=ROLLOUT.obs), 64), 0, atol=1e-4)
+    still = np.broadcast_to(ROLLOUT.obs[0], ROLLOUT.obs.shape)
+    assert_allclose(score_in_pieces(jx.DEIR(), ROLLOUT.replace(obs=still, next_obs=still), 64), 0, atol=1e-4)
 
 
 def test_etd():
