@@ -146,7 +146,7 @@ def training(env: Any, params: Any, name: str, method: jx.PPO, steps: int) -> An
                 step = {"obs": obs, "action": action, "next_obs": task.features(info["final_observation"])}
                 memory, raw = score(name, memory, look(model.params, step, moments), age)
                 done, running = terminated | truncated, method.intrinsic_discount * running + raw
-                step |= {"reward": reward, "raw": raw, "running": running, "done": done, "ended": terminated}
+                step |= {"reward": reward, "raw": raw, "running": running, "done": done}
                 chosen = nn.log_softmax(outputs[:, :actions])[jnp.arange(count), action]
                 step |= {"chosen": chosen, "value": outputs[:, actions:]}
                 return (key, (task.features(next_obs), state, (age + 1) * ~done, memory, running)), step
@@ -154,7 +154,7 @@ def training(env: Any, params: Any, name: str, method: jx.PPO, steps: int) -> An
             (key, envs), data = jax.lax.scan(act, (key, envs), length=method.rollout_length)
             scale = scale.add(data["running"])
             rewards = jnp.stack([data["reward"], bonus.weight * data["raw"] / scale.std()], axis=-1)
-            goes_on = ~jnp.stack([data["done"], data["ended"] & bonus.episodic_return], axis=-1)
+            goes_on = ~jnp.stack([data["done"], data["done"] & bonus.episodic_return], axis=-1)
 
             def back(later: tuple[Array, Array], now: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
                 (advantage, next_value), (reward, value, goes_on) = later, now
