@@ -1,4 +1,4 @@
-"""The settings of each way to explore, and how it turns values into a choice. `docs/dqn.md` explains each."""
+"""The settings of each way to explore, and how it turns values into a choice. `docs/replay.md` explains each."""
 
 import math
 from typing import Any, Self
