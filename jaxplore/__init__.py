@@ -2,6 +2,7 @@
 
 from jaxplore.agents.agent import make_agent, make_train
 from jaxplore.agents.dqn.settings import DQN, BoltzmannDQN, BootstrappedDQN, NoisyDQN
+from jaxplore.agents.generalist import Generalist
 from jaxplore.agents.go_explore.settings import GoExplore, PolicyGoExplore, ReplayGoExplore
 from jaxplore.agents.ppo import PPO
 from jaxplore.agents.reverse_curriculum import ReverseCurriculum
@@ -18,6 +19,7 @@ from jaxplore.bonuses.ec import EC
 from jaxplore.bonuses.episodic_count import EpisodicCount, Oracle
 from jaxplore.bonuses.etd import ETD
 from jaxplore.bonuses.faults import BonusError
+from jaxplore.bonuses.foreseen import ForeseenChange
 from jaxplore.bonuses.forward_error import ICMPixels, ICMRandom
 from jaxplore.bonuses.icm import ICM
 from jaxplore.bonuses.inverse import Inverse
@@ -64,7 +66,9 @@ __all__ = [
     "Disagreement",
     "EpisodicCount",
     "EpisodicNovelty",
+    "ForeseenChange",
     "Gate",
+    "Generalist",
     "GoExplore",
     "ICMPixels",
     "ICMRandom",

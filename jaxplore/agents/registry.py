@@ -2,6 +2,7 @@
 
 from jaxplore.agents.agent import Method
 from jaxplore.agents.dqn.settings import DQN, BoltzmannDQN, BootstrappedDQN, NoisyDQN
+from jaxplore.agents.generalist import Generalist
 from jaxplore.agents.go_explore.settings import GoExplore, PolicyGoExplore, ReplayGoExplore
 from jaxplore.agents.ppo import PPO
 from jaxplore.agents.reverse_curriculum import ReverseCurriculum
@@ -26,6 +27,7 @@ AGENTS: dict[str, Method] = {
     "dqn-boltzmann": BoltzmannDQN(),
     "noisy-dqn": NoisyDQN(),
     "bootstrapped-dqn": BootstrappedDQN(),
+    "generalist": Generalist(),
 }
 METHODS: dict[str, Method] = {"ppo": PPO()} | {name: PPO(bonus=bonus) for name, bonus in BONUSES.items()} | AGENTS
 DEFAULT_METHODS = ("ppo", "oracle", "episodic-count", "rnd", "icm", "ngu")

@@ -1,40 +1,19 @@
 """Pseudo-counts (Bellemare et al., "Unifying Count-Based Exploration and Intrinsic Motivation")."""
 
-import math
-
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxplore.bonuses.bonus import Bonus, BonusState, Score
+from jaxplore.bonuses.parts.symbols import as_cells
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 from jaxplore_envs import bits
-
-_LEVELS_OF_A_COLOUR, _LEVELS_OF_A_NUMBER = 4, 16
 
 
 def pseudo_count(log_density_after: Array, gain: Array) -> Array:
     """N = p (1 - p') / (p' - p), from log p' and the prediction gain log p' - log p."""
     return -jnp.expm1(jnp.minimum(log_density_after, 0)) / jnp.expm1(jnp.clip(gain, 1e-12, 25))
-
-
-def as_cells(task: Task, obs: Array) -> tuple[Array, int, int]:
-    """An observation as a row of symbols, how many symbols there are, and how far back the cell above stands."""
-    if task.symbols:
-        channels, sizes = task.flatten(obs), task.symbols
-        width = task.observation_shape[-2] if len(task.observation_shape) > 2 else 2
-    elif task.in_pixels:
-        sampled = obs[..., 1::2, 1::2, :] // (256 // _LEVELS_OF_A_COLOUR)
-        channels, sizes = sampled.reshape(*obs.shape[:-3], -1), (_LEVELS_OF_A_COLOUR,) * obs.shape[-1]
-        width = sampled.shape[-2]
-    else:
-        channels = jnp.clip((task.features(obs) + 1) / 2 * _LEVELS_OF_A_NUMBER, 0, _LEVELS_OF_A_NUMBER - 1)
-        sizes, width = (_LEVELS_OF_A_NUMBER,), 2
-    channels = channels.reshape(*channels.shape[:-1], -1, len(sizes)).astype(jnp.uint32)
-    places = np.cumprod((1, *sizes[:-1])).astype(np.uint32)
-    return jnp.sum(channels * places, axis=-1, dtype=jnp.uint32), math.prod(sizes), width
 
 
 class PseudoCount(Bonus):

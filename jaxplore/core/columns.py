@@ -36,6 +36,11 @@ def standardised(x: Array) -> Array:
     return as_rows(centred * jax.lax.rsqrt(_column_sums(centred**2) / len(columns) + 1e-5), x.shape[:-1])
 
 
+def unit_columns(columns: Array) -> Array:
+    """Each at length 1, or left at 0."""
+    return columns * jax.lax.rsqrt(_column_sums(columns**2) + 1e-6)
+
+
 def squared_distance(first: Array, second: Array) -> Array:
     """Along the last axis."""
     return _column_sums((as_columns(first) - as_columns(second)) ** 2).reshape(first.shape[:-1])

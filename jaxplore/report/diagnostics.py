@@ -49,9 +49,10 @@ def _pictures(footage: Footage) -> dict[str, tuple[str, bytes]]:
     return pictures | ({"final policy": ("image/gif", footage.film)} if footage.film else {})
 
 
-def _late_means(curves: pd.DataFrame) -> pd.DataFrame:
+def late_means(curves: pd.DataFrame) -> pd.DataFrame:
+    """For each run, over the last tenth of training."""
     late = curves[curves["step"] > _LATE * curves.groupby("run")["step"].transform("max")]
-    return late.reindex(columns=["run", "watching", "death", "progress"]).groupby("run").mean()
+    return late.reindex(columns=["run", "watching", "death", "progress", "bonus"]).groupby("run").mean()
 
 
 def _figures(rows: pd.DataFrame) -> dict[str, str]:
@@ -70,7 +71,7 @@ def diagnose(
 ) -> dict[tuple[str, str], list[Diagnosis]]:
     """By method and environment, a diagnosis for each setting. Its example is a run that ended as most did."""
     diagnoses: dict[tuple[str, str], list[Diagnosis]] = {}
-    reported = matrix.rows.join(_late_means(curves), on="run").sort_values("strength", kind="stable")
+    reported = matrix.rows.join(late_means(curves), on="run").sort_values("strength", kind="stable")
     for key, rows in reported.groupby(["name", "env", "setting"], sort=False):
         name, env, setting = map(str, key)
         solved = rows["success"] >= SOLVED

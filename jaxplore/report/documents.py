@@ -14,10 +14,12 @@ from jaxplore.report.charts import charts
 from jaxplore.report.diagnostics import Footage, diagnose
 from jaxplore.report.matrix import Matrix
 from jaxplore.report.matrix_figure import matrix_figure
+from jaxplore.report.overview_figure import overview_figure
 from jaxplore.report.variants import at_the_edge
 
 _DPI, _MOST_PIXELS = 160, 30_000_000
 _CSS_PIXELS_IN_AN_INCH = 110
+_METHODS_FOR_AN_OVERVIEW = 8
 
 
 def _data_url(picture: tuple[str, bytes]) -> str:
@@ -25,7 +27,7 @@ def _data_url(picture: tuple[str, bytes]) -> str:
 
 
 @style.plain_text
-def _drawn(figure: Figure, kind: str) -> bytes:
+def drawn(figure: Figure, kind: str) -> bytes:
     file, dpi = io.BytesIO(), min(_DPI, (_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page shows such a label in full
@@ -45,12 +47,15 @@ def make(
     yield "tables/matrix.md", tables.as_markdown(matrix).encode()
     yield "tables/matrix.tex", tables.as_latex(matrix).encode()
     figure = matrix_figure(matrix)
-    yield "matrix.png", _drawn(figure, "png")
-    yield "figures/matrix.pdf", _drawn(figure, "pdf")
+    yield "matrix.png", drawn(figure, "png")
+    yield "figures/matrix.pdf", drawn(figure, "pdf")
+    if len(matrix.methods) >= _METHODS_FOR_AN_OVERVIEW:
+        figure = overview_figure(matrix)
+        yield from ((f"figures/overview.{kind}", drawn(figure, kind)) for kind in ("png", "pdf"))
     shown = []
     for name, caption, figure in charts(curves, matrix):
-        yield f"figures/{name}.png", (png := _drawn(figure, "png"))
-        yield f"figures/{name}.pdf", _drawn(figure, "pdf")
+        yield f"figures/{name}.png", (png := drawn(figure, "png"))
+        yield f"figures/{name}.pdf", drawn(figure, "pdf")
         shown.append((caption, ("image/png", png), round(figure.get_figwidth() * _CSS_PIXELS_IN_AN_INCH)))
 
     templates = jinja2.Environment(

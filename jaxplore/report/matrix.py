@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from jaxplore.report.statistics import Estimate, paired_difference, share
@@ -100,7 +101,11 @@ def judge(rows: pd.DataFrame) -> Verdict:
         return Verdict("n/a", "no control and feature")
     ends = rows[rows["strength"].isin([0, rows["strength"].max()])]
     # A run that went NaN says nothing about the feature, so its pair is left out.
-    pairs = ends.pivot(index="seed", columns="strength", values="success").dropna().to_numpy() >= SOLVED
+    return judge_pairs(ends.pivot(index="seed", columns="strength", values="success").dropna().to_numpy() >= SOLVED)
+
+
+def judge_pairs(pairs: np.ndarray) -> Verdict:
+    """Of bool[seed, 2]: was the control solved, and was the feature?"""
     if len(pairs) < _FEWEST_PAIRS:
         return Verdict("inconclusive", "too few seeds")
     change = paired_difference(*pairs.T)

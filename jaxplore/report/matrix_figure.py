@@ -2,13 +2,12 @@
 
 import math
 import textwrap
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from jaxplore.report import style
+from jaxplore.report.drawing import box, page, write
 from jaxplore.report.matrix import Entry, Matrix
 
 # All in inches, which are also the axes' units.
@@ -16,32 +15,23 @@ _CELL, _COUNTS, _STRIP, _GAP, _HEADER, _WIDEST = 1.05, 0.46, 0.2, 0.09, 0.75, 11
 _ROW = _COUNTS + _STRIP + 0.14
 
 
-def _box(axes: Axes, x: float, y: float, width: float, height: float, colour: str) -> None:
-    axes.add_artist(Rectangle((x, y), width, height, facecolor=colour, edgecolor="white", linewidth=1, in_layout=False))
-
-
-def _text(axes: Axes, x: float, y: float, text: str, ha: str = "center", va: str = "center", **options: Any) -> None:
-    if text:
-        axes.text(x, y, text, ha=ha, va=va, in_layout=False, **options)
-
-
 def _draw_entry(axes: Axes, left: float, top: float, width: float, entry: Entry, settings: list[str]) -> None:
     step, verdict = width / len(settings), entry.verdict
     for column, setting in enumerate(settings):
         if cell := entry.cells.get(setting):
             (fill, ink), x = style.solved_colours((cell.solved or 0) / cell.runs), left + (column + 0.5) * step
-            _box(axes, x - step / 2, top, step, _COUNTS, fill)
-            _text(axes, x, top + 0.14, cell.headline, color=ink, weight="bold", size=8 if cell.solved is None else 12)
-            _text(axes, x, top + 0.29, cell.interval, color=ink, size=6.5)
-            _text(axes, x, top + 0.39, ", ".join(cell.notes), color=ink, size=6.5)
+            box(axes, x - step / 2, top, step, _COUNTS, fill)
+            write(axes, x, top + 0.14, cell.headline, color=ink, weight="bold", size=8 if cell.solved is None else 12)
+            write(axes, x, top + 0.29, cell.interval, color=ink, size=6.5)
+            write(axes, x, top + 0.39, ", ".join(cell.notes), color=ink, size=6.5)
         elif entry.refused and entry.cells:
-            _text(axes, left + (column + 0.5) * step, top + _COUNTS / 2, "n/a", color="0.4")
+            write(axes, left + (column + 0.5) * step, top + _COUNTS / 2, "n/a", color="0.4")
     if entry.shows_verdict:
         fill, ink = style.VERDICTS[verdict.word]
-        _box(axes, left, top + _COUNTS, width, _STRIP, fill)
+        box(axes, left, top + _COUNTS, width, _STRIP, fill)
         detail = verdict.reason if verdict.word == "inconclusive" else verdict.difference
         words = textwrap.shorten(f"{verdict.word}{':' * bool(detail)} {detail}", 40)
-        _text(
+        write(
             axes,
             left + width / 2,
             top + (_COUNTS + _STRIP / 2 if entry.cells else _ROW / 2),
@@ -50,7 +40,7 @@ def _draw_entry(axes: Axes, left: float, top: float, width: float, entry: Entry,
             size=7.5,
         )
     below = top + _COUNTS + _STRIP * entry.shows_verdict
-    _text(axes, left + width / 2, below + 0.06, entry.variant[:40], size=6.5, color="0.25")
+    write(axes, left + width / 2, below + 0.06, entry.variant[:40], size=6.5, color="0.25")
 
 
 def _bands(widths: dict[str, float]) -> list[list[str]]:
@@ -69,23 +59,21 @@ def matrix_figure(matrix: Matrix) -> Figure:
     width = max(margin + max(sum(widths[env] + _GAP for env in band) for band in bands) + 0.1, 5.6)
     legend = ["Runs solved, and the change from control to feature, with 95% intervals", *matrix.legend]
     height = band_height * len(bands) + 0.14 * len(legend) + 0.2
-    figure = Figure(figsize=(width, height))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-margin, width - margin), ylim=(height, 0))
-    axes.set_axis_off()
+    figure, axes = page(width, height, margin)
     for number, band in enumerate(bands):
         left, top = 0.0, number * band_height + _HEADER
         for row, name in enumerate(names):
-            _text(axes, -0.12, top + (row + 0.45) * _ROW, name, ha="right", size=11)
+            write(axes, -0.12, top + (row + 0.45) * _ROW, name, ha="right", size=11)
         for env in band:
             settings, title = matrix.settings[env], textwrap.fill(env, int(10 * widths[env]), max_lines=2)
-            _text(axes, left + widths[env] / 2, top - 0.26, title, va="bottom", size=10.5, weight="bold")
+            write(axes, left + widths[env] / 2, top - 0.26, title, va="bottom", size=10.5, weight="bold")
             for column, setting in enumerate(settings):
-                _text(axes, left + (column + 0.5) * widths[env] / len(settings), top - 0.15, setting)
+                write(axes, left + (column + 0.5) * widths[env] / len(settings), top - 0.15, setting)
             for row, method in enumerate(matrix.methods):
                 if entry := matrix.entries.get((method, env)):
                     _draw_entry(axes, left, top + row * _ROW, widths[env], entry, settings)
             left += widths[env] + _GAP
-    _text(
+    write(
         axes,
         0.15 - margin,
         band_height * len(bands) + 0.03,

@@ -1,0 +1,31 @@
+"""Train and judge the matrix, the generalist and the survey's claims. Stopped and run again, it resumes."""
+
+import argparse
+
+from checks import as_table, verdict
+from claims import CLAIMS
+from jaxplore_envs.world.sizes import SIZES
+from summaries import SUMMARIES
+from trials import Tables
+
+EXPERIMENTS = SUMMARIES | CLAIMS
+
+parser = argparse.ArgumentParser(prog="python benchmarks/evidence", description=__doc__)
+parser.add_argument("names", nargs="+", metavar="NAME", choices=list(EXPERIMENTS), help=", ".join(EXPERIMENTS))
+parser.add_argument("--size", choices=list(SIZES), default="small")
+parser.add_argument("--seeds", type=int, default=8)
+parser.add_argument("--stored", action="store_true", help="train nothing, and judge the stored rows")
+options = parser.parse_args()
+
+tables = Tables(options.size)
+for name in options.names:
+    trials = EXPERIMENTS[name].trials
+    for trial in () if options.stored else trials:
+        tables.train(trial, options.seeds)
+    if not tables.has(trials):
+        print(f"\n{name}: not yet run")
+    elif name in CLAIMS:
+        checks = list(CLAIMS[name].checks(tables.read(trials)))
+        print(f"\n{name}: {verdict(checks)}\n\n{as_table(checks)}")
+    else:
+        print(f"\n{name}\n\n{SUMMARIES[name].show(tables.read(trials), tables)}")
