@@ -13,7 +13,8 @@ import nbformat
 import pytest
 
 import jaxplore as jx
-from jaxplore.agents.registry import AGENTS, METHODS
+from jaxplore.agents.registry import AGENTS
+from jaxplore.bonuses.catalogue import BONUSES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -57,15 +58,15 @@ def test_the_readmes_bonus_has_under_thirty_lines():
 
 def test_the_table_of_bonuses_gives_each_ones_defaults():
     text = (ROOT / "docs" / "bonuses.md").read_text()
-    for name, method in METHODS.items():
-        if bonus := method.bonus:
-            [row] = re.findall(rf"^\| `{name}`.*", text, re.MULTILINE)
-            assert f"| {bonus.weight:g}, {bonus.normaliser} | {'yes' if bonus.episodic_return else 'no'} |" in row
+    for name, bonus in BONUSES.items():
+        [row] = re.findall(rf"^\| `{name}`.*", text, re.MULTILINE)
+        assert f"| {bonus.weight:g}, {bonus.normaliser} | {'yes' if bonus.episodic_return else 'no'} |" in row
 
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_each_agent_and_each_of_its_own_settings_is_documented(name):
-    pages = [page.read_text() for page in PAGES if page.stem in ("agents", "go-explore", "curricula", "replay")]
+    stems = "agents", "go-explore", "curricula", "replay", "generalist"
+    pages = [page.read_text() for page in PAGES if page.stem in stems]
     words = set(re.findall(r"`([\w-]+)[`=]", "".join(pages)))
     assert {name, type(AGENTS[name]).__name__, *vars(AGENTS[name])} <= words
 

@@ -6,6 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxplore.core.transition import last_steps
+
 
 def gae(
     reward: Array,
@@ -29,12 +31,6 @@ def gae(
         return advantage, advantage
 
     return jax.lax.scan(back, jnp.zeros_like(error[0]), (error, decay), reverse=True)[1]
-
-
-def last_steps(done: Array) -> Array:
-    """For each step, the time of the last one that is in both its episode and the rollout."""
-    time = jnp.arange(len(done), dtype=jnp.int32)[:, None]
-    return jax.lax.cummin(jnp.where(done, time, len(done) - 1), axis=0, reverse=True)
 
 
 def multi_step(

@@ -68,16 +68,18 @@ def default_label(method: MethodLike) -> str:
     if isinstance(method, str):
         return "+".join(part.rpartition(":")[2] for part in _agent_and_bonus(method) or [method])
 
-    def core(method: Method) -> Method | IntrinsicReward:
-        return getattr(method, "bonus", None) or method
-
     method = as_method(method)
-    own, agents = core(method), {type(known): name for name, known in AGENTS.items()}
-    if own is not method and type(method) in agents:
-        return f"{agents[type(method)]}+{_as_part(own)}"
-    if isinstance(own, Sum | Product | Gate) and type(own) in (Sum, Product, Gate):
-        return f" {own.symbol} ".join(map(_as_part, own.parts))
-    return {type(core(known)): name for name, known in METHODS.items()}.get(type(own), type(own).__name__)
+    bonus = getattr(method, "bonus", None)
+    for name, known in METHODS.items():
+        if (type(method), type(bonus)) == (type(known), type(getattr(known, "bonus", None))):
+            return name
+    if bonus is None:
+        return type(method).__name__
+    if agent := {type(known): name for name, known in AGENTS.items()}.get(type(method)):
+        return f"{agent}+{_as_part(bonus)}"
+    if isinstance(bonus, Sum | Product | Gate) and type(bonus) in (Sum, Product, Gate):
+        return f" {bonus.symbol} ".join(map(_as_part, bonus.parts))
+    return {type(known): name for name, known in BONUSES.items()}.get(type(bonus), type(bonus).__name__)
 
 
 def _as_part(method: MethodLike) -> str:

@@ -1,6 +1,7 @@
 """Novelty of the changes that the agent could foresee. It is the generalist's bonus."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -29,11 +30,11 @@ class Foresight(Model):
     @nn.compact
     def __call__(self, transition: Transition) -> tuple[Array, Array, Array]:
         """As columns over the one-hot symbols: the logit that each arrives, whether it could, and whether it did."""
-        task, width = in_symbols(self.task), self.hidden[-1]
+        task = in_symbols(self.task)
         before, after = (task.features(as_symbols(self.task, obs)) for obs in (transition.obs, transition.next_obs))
         seen = task.encoder(self.hidden)(before)
         # What a move brings into a cell is what stood beside it, so the action must multiply the view, not add to it.
-        gate = 1 + 2 * as_columns(Dense(width, task.dtype)(task.actions.encode(transition.action)))
+        gate = 1 + 2 * as_columns(Dense(seen.shape[-1], task.dtype)(task.actions.encode(transition.action)))
         logits = Dense(task.num_features, task.dtype, 0.3)((as_columns(seen) * gate).T)
         absent = 1 - as_columns(before)
         return as_columns(logits).astype(jnp.float32) + _FIRST_LOGIT, absent, absent * as_columns(after)
@@ -89,22 +90,24 @@ class ForeseenChange(ModelBonus):
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
         (rollouts, frequency, tally, samples), shape = state.stats, rollout.age.shape
+        product = partial(_product, task.dtype)
         logits, absent, arrived = self.network(task).apply(state.params, rollout)
         foreseen = self.foreseen(absent * (logits >= jax.scipy.special.logit(self.confidence)), arrived)
         frequency += (foreseen.mean(axis=1) - frequency) / (rollouts + 1)
         taken = as_columns(task.actions.encode(rollout.action)) if tally.shape[1] > 1 else jnp.ones_like(logits[:1])
-        tally += jnp.stack([foreseen.sum(axis=0), arrived.sum(axis=0)]) @ taken.T
+        tally += product("ks,as->ka", jnp.stack([foreseen.sum(axis=0), arrived.sum(axis=0)]), taken)
 
-        columns = self.embed(foreseen, frequency)
+        columns = unit_columns(product("fi,is->fs", self.projection(frequency), foreseen))
         changes = as_rows(columns, shape)
         seen = recall(state.memory, changes, rollout.age)
         # A change meets itself too, unless it is empty.
-        matches = seen.visible & (jnp.einsum("tef,esf->ets", changes, seen.entries) > self.alike)
+        matches = seen.visible & (product("tef,esf->ets", changes, seen.entries) > self.alike)
         in_episode = matches.sum(axis=-1).T.ravel()
-        in_training = (samples.reshape(-1, self.features) @ columns > self.alike).sum(axis=0, dtype=jnp.float32)
+        cosines = product("mf,fs->ms", samples.reshape(-1, self.features), columns)
+        in_training = (cosines > self.alike).sum(axis=0, dtype=jnp.float32)
 
         share = jnp.where(in_episode > 1, self.repeat_share, in_episode == 1)
-        bonus = self.trust(tally) @ taken * share * (1 + in_training) ** -self.power
+        bonus = product("a,as->s", self.trust(tally), taken) * share * (1 + in_training) ** -self.power
         samples = _resampled(state.key, samples, rollouts, columns, in_episode == 1)
         return Score(
             bonus.reshape(shape) + seen.overflow, Experience(rollouts + 1, frequency, tally, samples), seen.memory
@@ -120,15 +123,19 @@ class ForeseenChange(ModelBonus):
         share = (tally[0] + self.credit) / (tally[1] + self.credit)
         return (share / share.max()) ** self.distrust
 
-    def embed(self, foreseen: Array, frequency: Array) -> Array:
+    def projection(self, frequency: Array) -> Array:
         """Rare symbols weigh more. Random signs keep cosines, in far fewer features."""
-        signs = np.random.RandomState(0).choice(np.float32([-1, 1]), (self.features, len(foreseen)))
-        return unit_columns(signs * (frequency + _RAREST) ** -self.rarity @ foreseen)
+        signs = np.random.RandomState(0).choice(np.float32([-1, 1]), (self.features, len(frequency)))
+        return signs * (frequency + _RAREST) ** -self.rarity
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:
         """Binary cross-entropy, summed over the symbols that could arrive."""
         logits, absent, arrived = self.network(task).apply(state.params, batch)
         return jnp.sum(absent * nn.softplus(logits) - arrived * logits) / logits.shape[1]
+
+
+def _product(dtype: Any, axes: str, *factors: Array) -> Array:
+    return jnp.einsum(axes, *(factor.astype(dtype) for factor in factors), preferred_element_type=jnp.float32)
 
 
 def _resampled(key: Array, samples: Array, rollouts: Array, columns: Array, eligible: Array) -> Array:

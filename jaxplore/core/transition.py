@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
@@ -41,16 +42,22 @@ def group_envs(tree: Any, groups: int, axis: int = 1) -> Any:
 
     def split(leaf: Array) -> Array:
         grouped = leaf.reshape(*leaf.shape[:axis], -1, groups, *leaf.shape[axis + 1 :])
-        return jax.numpy.moveaxis(grouped, axis + 1, 0)
+        return jnp.moveaxis(grouped, axis + 1, 0)
 
     return jax.tree.map(split, tree)
 
 
 def preceding(first: Any, later: Any) -> Any:
     """What was there before each step, from what was there before the first and after each."""
-    return jax.tree.map(lambda start, rest: jax.numpy.concatenate([start[None], rest[:-1]]), first, later)
+    return jax.tree.map(lambda start, rest: jnp.concatenate([start[None], rest[:-1]]), first, later)
 
 
 def following(earlier: Array, last: Array) -> Array:
     """The reverse: what is there after each step."""
-    return jax.numpy.concatenate([earlier[1:], last[None]])
+    return jnp.concatenate([earlier[1:], last[None]])
+
+
+def last_steps(done: Array) -> Array:
+    """For each step, the time of the last one that is in both its episode and the rollout."""
+    time = jnp.arange(len(done), dtype=jnp.int32)[:, None]
+    return jax.lax.cummin(jnp.where(done, time, len(done) - 1), axis=0, reverse=True)

@@ -33,7 +33,8 @@ def test_cells_are_chosen_by_how_seldom_they_were_seen():
     archive, _ = archive_of([(0, 0, 0), (1, 0, 1), (2, 0, 2)])
     cells = np.uint32([1, 3, 5])
     archive = archive.count(cells, np.array([0, 3, 15]))
-    chosen = archive.entries.cell[archive.choose(jax.random.key(0), by_runs_seen(archive.counts), 20_000)]
+    archive = archive.replace(choices=np.zeros(20_000, int)).choose(jax.random.key(0), by_runs_seen)
+    chosen = archive.draw(jax.random.bits(jax.random.key(1), (100_000,))).cell
     assert_allclose((chosen[:, None] == cells).mean(axis=0), np.array([4, 2, 1]) / 7, atol=0.01)
 
 

@@ -19,7 +19,7 @@ def first_batch(agent, change_params=lambda params: params):
         state = agent.init(key)
         params = change_params(state.policy.params)
         envs, rollout = agent.collect(state.replace(policy=state.policy.replace(params=params)), state.key)
-        return params, envs, rollout, agent.prepare(params, envs, rollout, None)
+        return params, envs, rollout, agent.learning.prepare(params, envs, rollout, None)
 
     return run(jax.random.key(0))
 
@@ -67,7 +67,7 @@ def test_recurrent_replay_has_a_ratio_of_one_across_resets(recurrent):
     agent, params, envs, *_ = recurrent
     assert agent.settings.recurrent and envs.carry.any() and envs.age.all()
     later, rollout = agent.collect(PPOState(None, Learner(params, None), None, envs, None), jax.random.key(1))
-    batch = agent.prepare(params, later, rollout, None)
+    batch = agent.learning.prepare(params, later, rollout, None)
     assert batch.first.sum() > 4
 
     def largest_error(batch):
@@ -116,7 +116,7 @@ class TestTwoHeads:
     def advantages(self, episodic, change=lambda values: values, **settings):
         agent = jx.make_agent(*timer(12), tiny_ppo(jx.RND(episodic_return=episodic), **settings))
         values = (change(v) for v in (self.values, self.next_values, self.next_values[-1]))
-        return agent.advantages(self.steps, self.intrinsic, *values)
+        return agent.learning.advantages(self.steps, self.intrinsic, *values)
 
     @pytest.mark.parametrize("episodic", [True, False])
     def test_extrinsic_values_leave_intrinsic_advantages_alone(self, episodic):

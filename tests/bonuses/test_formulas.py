@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxplore as jx
-from jaxplore.bonuses.parts.dynamics import chained_mean
 from support import TASK, first_payment, fresh_state, pay, random_rollout, score, score_in_pieces
 
 ROLLOUT = random_rollout(steps=64, envs=4)
@@ -66,7 +65,12 @@ def test_icm():
     state = fresh_state(bonus, 4)
     forward, inverse = plain_numpy.icm(state.params["params"], ROLLOUT)
     assert_allclose(score(bonus, state, ROLLOUT).bonus, forward, rtol=1e-4)
-    expected = chained_mean(0.2 * forward + 0.8 * inverse, ROLLOUT)
+    # Of the episodes that begin after an env's first step, only the last trains on its first step.
+    trained = np.ones(ROLLOUT.age.shape, bool)
+    for env, ages in enumerate(np.transpose(ROLLOUT.age)):
+        trained[1 + np.flatnonzero(ages[1:] == 0)[:-1], env] = False
+    assert not trained.all()
+    expected = (0.2 * forward + 0.8 * inverse)[trained].mean()
     assert_allclose(bonus.loss(TASK, state, ROLLOUT, None), expected, rtol=1e-4)
 
 

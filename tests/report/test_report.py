@@ -10,6 +10,7 @@ from jaxplore.report import documents, statistics, tables
 from jaxplore.report.charts import charts
 from jaxplore.report.matrix import tabulate
 from jaxplore.report.matrix_figure import matrix_figure
+from jaxplore.report.overview_figure import overview_figure
 from jaxplore.report.variants import at_the_edge, label_rows
 
 
@@ -140,3 +141,14 @@ def test_any_part_of_a_sweep_that_was_added_to_can_be_reported(seed):
     assert matrix.entries.keys() == set(zip(runs["method"], runs["env"], strict=True))
     assert [chart.name for chart in charts(curves_of(runs), matrix)] and "count" in tables.as_text(matrix)
     assert at_the_edge(label_rows(runs)) == []
+
+
+def test_many_methods_get_an_overview_with_each_count_in_its_place():
+    runs = table(*(rows({0: "+" * 8, 1: "+" * count + "-" * (8 - count)}, f"m{count}") for count in range(8)))
+    files = dict(documents.make(runs, curves_of(runs), tabulate(runs, []), [False] * len(runs), lambda run: None))
+    assert files["figures/overview.png"].startswith(b"\x89PNG")
+    [axes] = overview_figure(tabulate(runs, [])).axes
+    for count in range(8):
+        [x] = [text.get_position()[0] for text in axes.texts if text.get_text() == f"m{count}"]
+        column = [text.get_text() for text in axes.texts if text.get_position()[0] == pytest.approx(x)]
+        assert column == [f"m{count}", "8", str(count)]

@@ -1,6 +1,7 @@
 """Q-learning from replay, for an ensemble of one member or more, with any bonus."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
@@ -18,6 +19,7 @@ from jaxplore.agents.greedy import greedy
 from jaxplore.agents.metrics import Average, Metrics
 from jaxplore.agents.policy import Policy
 from jaxplore.agents.record import Record
+from jaxplore.agents.replay_method import Loss
 from jaxplore.bonuses.bonus import Payment
 from jaxplore.bonuses.runner import BonusRunner, RunnerState
 from jaxplore.core.learner import Learner
@@ -116,10 +118,10 @@ class DQNAgent:
         bonus, paid = self.runner.pay(state.bonus, steps) if self.runner and state.bonus else (None, None)
         experience = self.experience(state.prior, rollout, paid, mask_key)
         state = state.replace(key=key, replay=state.replay.add(experience, jnp.ones_like(steps.done)), bonus=bonus)
-        state, losses = self.learn(state, learning_key)
+        state, loss = self.learn(state, learning_key)
         finite = state.values.finite & (bonus.bonus.finite if bonus else True)
         record = state.record.add(rollout.info, finite, paid.raw if paid else None)
-        metrics = rollout.metrics() | bonus_metrics(bonus, paid) | {"value_loss": Average.of(losses.mean())}
+        metrics = rollout.metrics() | bonus_metrics(bonus, paid) | {"value_loss": Average.of(loss)}
         return state.replace(envs=envs, record=record), metrics
 
     def experience(self, prior: Any, rollout: rollouts.Rollout, paid: Payment | None, key: Array) -> Experience:
@@ -138,25 +140,18 @@ class DQNAgent:
     def learn(self, state: DQNState, key: Array) -> tuple[DQNState, Array]:
         settings = self.settings
 
-        def descend(networks: tuple[Learner, Any], noise: Array) -> tuple[tuple[Learner, Any], Array]:
-            (learner, target), batch = networks, state.replay.draw(noise[3:])
+        def draw(params: Any, target: Any, noise: Array) -> Loss:
+            batch = state.replay.draw(noise[3:])
             later = guide = self.values(target, batch.after, noise[0])[1].swapaxes(1, 2)
             if settings.double:
-                guide = self.values(learner.params, batch.after, noise[2])[1].swapaxes(1, 2)
+                guide = self.values(params, batch.after, noise[2])[1].swapaxes(1, 2)
             best = jnp.where(guide == guide.max(axis=1, keepdims=True), later, -jnp.inf).max(axis=1)
-            wanted = batch.reward + batch.discount * best
-            learner, loss = learner.descend(
-                lambda params: self.loss(params, batch, wanted, noise[1]),
-                settings.learning_rate,
-                settings.max_grad_norm,
-            )
-            return (learner, optax.incremental_update(learner.params, target, settings.target_rate)), loss
+            return partial(self.loss, batch=batch, wanted=batch.reward + batch.discount * best, noise=noise[1])
 
-        noise = jax.random.bits(key, (settings.updates, 3 + settings.batch_size), jnp.uint32)
-        (learner, target), losses = jax.lax.scan(descend, (state.values, state.target), noise)
+        learner, target, loss = settings.learn(key, state.values, state.target, draw, spare_words=3)
         rate = jnp.maximum(settings.averaging_rate, 2 / (state.record.updates.astype(jnp.float32) + 2))
         average = optax.incremental_update(learner.params, state.average, rate)
-        return state.replace(values=learner, target=target, average=average), losses
+        return state.replace(values=learner, target=target, average=average), loss
 
     def loss(self, params: Any, batch: Experience, wanted: Array, noise: Array) -> tuple[Array, Array]:
         """The sum over members of mean m_k (r + gamma max Q_k_target(o') - Q_k(o, a))^2, and its mean."""

@@ -11,28 +11,21 @@ from jaxplore.agents.coach import Coach
 from jaxplore.agents.dqn.agent import DQNAgent
 from jaxplore.agents.dqn.network import QNetwork
 from jaxplore.agents.greedy import epsilon_greedy, greedy
-from jaxplore.agents.network_method import NetworkMethod
+from jaxplore.agents.replay_method import ReplayMethod
 from jaxplore.core.task import Task
 
 _BONUS_MINIBATCHES = 4
 
 
-class QLearning(NetworkMethod):
+class QLearning(ReplayMethod):
     """What the ways share. The methods take values [member, env, action]."""
 
-    discrete_only = True
-
     learning_rate: float = 1e-3
-    max_grad_norm: float = 10.0
     discount: float = 0.99
     extrinsic_weight: float = 2.0
-    target_rate: float = 0.25
     averaging_rate: float = 0.08
 
     num_envs: int = 16
-    updates: int = 8
-    batch_size: int = 128
-    capacity: int = 2**16
     return_steps: int = 3
     double: bool = True
     recurrent: bool | None = None
@@ -40,8 +33,8 @@ class QLearning(NetworkMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.read_sizes("updates", "batch_size", "capacity", "return_steps", "memory")
-        self.check_shares("discount", "target_rate", "averaging_rate")
+        self.read_sizes("return_steps", "memory")
+        self.check_shares("discount", "averaging_rate")
         self.check_not_negative("extrinsic_weight")
 
     @property

@@ -1,5 +1,6 @@
 """The archive: a hash table from cells to the best known way of reaching each."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -45,12 +46,14 @@ class Archive(struct.PyTreeNode):
 
     entries: Visit  # [slot]
     counts: Array
+    choices: Array  # the slots to return to, until they are chosen again
 
     @classmethod
-    def of(cls, first: Visit, slots: int) -> "Archive":
+    def of(cls, first: Visit, slots: int, choices: int = 128) -> "Archive":
         blank = jax.tree.map(lambda leaf: jnp.zeros((slots, *jnp.shape(leaf)), jnp.result_type(leaf)), first)
-        empty = cls(blank._replace(score=blank.score - jnp.inf), jnp.zeros(slots, jnp.float32))
-        return empty.add(jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], first), jnp.ones(1, bool))[0]
+        empty = cls(blank._replace(score=blank.score - jnp.inf), jnp.zeros(slots, jnp.float32), jnp.int32(0))
+        archive, _ = empty.add(jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], first), jnp.ones(1, bool))
+        return archive.replace(choices=jnp.full(choices, archive.locate(first.cell)))
 
     @property
     def slots(self) -> int:
@@ -78,7 +81,7 @@ class Archive(struct.PyTreeNode):
             contends &= rank <= least[slot] + margin
         won = jnp.where(contends, slot, self.slots)
         entries = jax.tree.map(lambda old, new: old.at[won].set(new, mode="drop"), self.entries, visits)
-        archive = Archive(entries, self.counts.at[won].set(0, mode="drop"))
+        archive = self.replace(entries=entries, counts=self.counts.at[won].set(0, mode="drop"))
         return archive, {"cells": Average.of(archive.held.sum()), "turned_away": Average.of(slot == self.slots, valid)}
 
     def count(self, cells: Array, amounts: Array) -> Self:
@@ -86,7 +89,11 @@ class Archive(struct.PyTreeNode):
         amounts = jnp.where(self.entries.cell[slot] == cells, amounts, 0).astype(jnp.float32)
         return self.replace(counts=self.counts.at[slot].add(amounts, mode="drop"))
 
-    def choose(self, key: Array, weights: Array, count: int) -> Array:
-        """Slots to return to, with replacement."""
-        weights = jnp.where(self.held & ~self.entries.final, weights, 0)
-        return jax.random.choice(key, self.slots, (count,), p=weights).astype(jnp.int32)
+    def choose(self, key: Array, weigh: Callable[[Array], Array]) -> Self:
+        """With replacement, by the weights of the counts."""
+        weights = jnp.where(self.held & ~self.entries.final, weigh(self.counts), 0)
+        return self.replace(choices=jax.random.choice(key, self.slots, self.choices.shape, p=weights).astype(jnp.int32))
+
+    def draw(self, noise: Array) -> Visit:
+        """One of the choices."""
+        return take(self.entries, self.choices[bits.below(noise, len(self.choices))])

@@ -31,7 +31,6 @@ class Way(NamedTuple):
 
 class Expedition(NamedTuple):
     archive: Archive
-    choices: Array  # slots to return to in the next rollout
     best: Visit
     best_age: Array  # in updates
     backward: Backward
@@ -82,11 +81,9 @@ class Explorer(Coach):
             way = way._replace(seeds=jnp.full(1 + horizon, seed), state=state)
         state_id = self.env.engine.state_id(state, self.params) if self.task.has_state_id else None
         first = Visit(settings.cell_of(self.task, obs, state_id), jnp.float32(0), zero, jnp.bool_(False), way)
-        archive, nothing = Archive.of(first, settings.slots), jnp.zeros(horizon, jnp.float32)
+        archive, nothing = Archive.of(first, settings.slots, settings.choices), jnp.zeros(horizon, jnp.float32)
         states = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (horizon, *leaf.shape)), way.state)
-        choices = jnp.full(settings.choices, archive.locate(first.cell))
-        best = no_demonstration(first)
-        return Expedition(archive, choices, best, zero, Backward(zero, nothing), states, nothing, zero)
+        return Expedition(archive, no_demonstration(first), zero, Backward(zero, nothing), states, nothing, zero)
 
     @property
     def robustifies(self) -> Array:
@@ -96,7 +93,7 @@ class Explorer(Coach):
         """The next episode, if this one `ended`."""
         plan, settings, zero = self.plan, self.settings, jnp.int32(0)
         role = jnp.where(real, REAL, jnp.where(self.robustifies, ROBUSTIFYING, EXPLORING)).astype(jnp.int32)
-        origin = take(plan.archive.entries, plan.choices[bits.below(noise, len(plan.choices))])
+        origin = plan.archive.draw(noise)
         start = plan.backward.start(bits.mix(noise, 0), settings.window)
         way, scripted = select(role == EXPLORING, (origin.way, origin.length), (plan.best.way, start))
         scripted, seed = jnp.where(real, 0, scripted), bits.mix(noise, 1)
@@ -124,8 +121,7 @@ class Explorer(Coach):
         settings, way, state = self.settings, run.way, run.state
         seed, hold_noise, action_noise, next_noise = own_bits(key, 4)
         follows, explores, own_steps = run.length < run.scripted, run.role == EXPLORING, run.length - run.scripted
-        holds = (own_steps > 0) & bits.chance(hold_noise, settings.repeat_probability)
-        random = jnp.where(holds, take(way.actions, run.length - 1), self.task.actions.at_random(action_noise))
+        random = settings.at_random(self.task, take(way.actions, run.length - 1), own_steps, hold_noise, action_noise)
         action = jnp.where(follows, take(way.actions, run.length), jnp.where(explores, random, action))
         way = way._replace(actions=put(way.actions, run.length, action))
         if way.seeds is not None:
@@ -160,8 +156,7 @@ class Explorer(Coach):
         archive = archive.count(flat.counted, flat.counted > 0)
         best, improved = best_of(plan.best, flat.visit, flat.prized & exploring)
         plan = self._robustified(steps.done.ravel(), flat)._replace(
-            archive=archive,
-            choices=archive.choose(key, by_runs_seen(archive.counts), self.settings.choices),
+            archive=archive.choose(key, by_runs_seen),
             best=best,
             best_age=jnp.where(improved, 0, jnp.minimum(plan.best_age + 1, self.settings.patience)),
         )

@@ -33,7 +33,6 @@ class Way(NamedTuple):
 
 class Expedition(NamedTuple):
     archive: Archive
-    choices: Array
     best: Visit
 
 
@@ -82,8 +81,7 @@ class Follower(Coach):
         obs, _ = self.env.reset(key, self.params)
         way = Way(jnp.zeros(self.task.horizon, jnp.uint32), obs)
         first = Visit(self.settings.cell_of(self.task, obs), jnp.float32(0), jnp.int32(0), jnp.bool_(False), way)
-        archive = Archive.of(first, self.settings.slots)
-        return Expedition(archive, jnp.full(self.settings.choices, archive.locate(first.cell)), no_demonstration(first))
+        return Expedition(Archive.of(first, self.settings.slots, self.settings.choices), no_demonstration(first))
 
     def _looks(self, cell: Array) -> Array:
         """A cell that the archive turned away is a blank goal."""
@@ -97,8 +95,7 @@ class Follower(Coach):
 
     def _begin(self, noise: Array, real: Array, obs: Array, state: Any) -> Run:
         plan, zero = self.plan, jnp.int32(0)
-        slots = (plan.choices[bits.below(bits.mix(noise, salt), len(plan.choices))] for salt in range(2))
-        chosen, far = (take(plan.archive.entries, slot) for slot in slots)
+        chosen, far = (plan.archive.draw(bits.mix(noise, salt)) for salt in range(2))
         chosen = select(real, plan.best, chosen)
         route = Route(chosen.way.cells, chosen.length)
         place = route.follow(zero, self.settings.cell_of(self.task, obs), self.settings.window)
@@ -114,8 +111,7 @@ class Follower(Coach):
     def step(self, key: Array, run: Run, action: Array) -> Step:
         settings, returning = self.settings, run.place < run.route.length
         hold_noise, action_noise, seed, next_noise = own_bits(key, 4)
-        holds = (run.idle > 0) & bits.chance(hold_noise, settings.repeat_probability)
-        random = jnp.where(holds, run.action, self.task.actions.at_random(action_noise))
+        random = settings.at_random(self.task, run.action, run.idle, hold_noise, action_noise)
         action = jnp.where(~returning & run.at_random & ~run.real, random, action)
         step = super().step(key, run.state, action)
 
@@ -153,9 +149,8 @@ class Follower(Coach):
         """Only returning is learnt from, and for the policy an episode ends where it arrives."""
         visits = merge_axes(notes.visit)
         archive, metrics = self.plan.archive.add(visits, ~visits.final | steps.terminated.ravel())
-        archive = archive.count(visits.cell, jnp.ones_like(visits.final))
-        choices = archive.choose(key, by_steps_taken(archive.counts), self.settings.choices)
-        plan = Expedition(archive, choices, best_of(self.plan.best, visits, notes.prized.ravel())[0])
+        archive = archive.count(visits.cell, jnp.ones_like(visits.final)).choose(key, by_steps_taken)
+        plan = Expedition(archive, best_of(self.plan.best, visits, notes.prized.ravel())[0])
         reward = self.settings.reward_scale * notes.reward * notes.learnt
         return Review(
             plan, steps.replace(reward=reward, terminated=steps.terminated | notes.arrived), notes.learnt, metrics

@@ -2,6 +2,9 @@
 
 from typing import Any, ClassVar, Self
 
+import jax.numpy as jnp
+from jax import Array
+
 from jaxplore.agents.coach import Coach, check_real_share
 from jaxplore.agents.go_explore.cells import STATE_ID, Cells
 from jaxplore.agents.go_explore.explorer import Explorer
@@ -9,7 +12,7 @@ from jaxplore.agents.go_explore.follower import Follower
 from jaxplore.agents.ppo import PPO
 from jaxplore.agents.sil import SIL
 from jaxplore.core.task import Task
-from jaxplore_envs import InputError
+from jaxplore_envs import InputError, bits
 
 
 class Archiving(Cells, PPO):
@@ -40,6 +43,11 @@ class Archiving(Cells, PPO):
         task = super().task(env, params, horizon)
         self.check_cells_on(task)
         return task
+
+    def at_random(self, task: Task, last: Array, steps: Array, hold_noise: Array, action_noise: Array) -> Array:
+        """An exploring action. After the first of `steps`, the last one may be held."""
+        holds = (steps > 0) & bits.chance(hold_noise, self.repeat_probability)
+        return jnp.where(holds, last, task.actions.at_random(action_noise))
 
 
 class GoExplore(Archiving):

@@ -1,6 +1,7 @@
 """Learn short distances from random walks, and chain them by search."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
@@ -10,16 +11,17 @@ from flax import struct
 from jax import Array
 
 from jaxplore.agents import rollout as rollouts
-from jaxplore.agents.advantages import last_steps
 from jaxplore.agents.greedy import epsilon_greedy
 from jaxplore.agents.metrics import Average, Metrics
 from jaxplore.agents.policy import Policy
 from jaxplore.agents.record import Record
+from jaxplore.agents.replay_method import Loss
 from jaxplore.agents.sorb import search
 from jaxplore.agents.sorb.distances import Distances, expected, shifted
 from jaxplore.agents.sorb.wanderer import Wanderer
 from jaxplore.core.learner import Learner
 from jaxplore.core.replay import Replay
+from jaxplore.core.transition import last_steps
 from jaxplore_envs import bits
 from jaxplore_envs.trees import select
 
@@ -83,32 +85,23 @@ class SoRBAgent:
         ahead = jnp.arange(len(steps.done))[:, None] + jax.random.randint(goal_key, steps.done.shape, 0, settings.near)
         goals = steps.next_obs[jnp.minimum(ahead, last_steps(steps.done)), jnp.arange(settings.num_envs)]
         experience = Experience(steps.obs, steps.action, steps.next_obs, steps.terminated, goals)
-        state = state.replace(key=key, replay=state.replay.add(experience, jnp.ones_like(steps.done)), plan=review.plan)
-        state, losses = self.learn(state, learning_key)
-        record = state.record.add(rollout.info, state.distances.finite)
-        metrics = rollout.metrics() | review.metrics | {"value_loss": Average.of(losses.mean())}
-        return state.replace(envs=envs, record=record), metrics
+        replay = state.replay.add(experience, jnp.ones_like(steps.done))
+        learner, target, loss = settings.learn(learning_key, state.distances, state.target, partial(self.draw, replay))
+        record = state.record.add(rollout.info, learner.finite)
+        metrics = rollout.metrics() | review.metrics | {"value_loss": Average.of(loss)}
+        return SoRBState(key, learner, target, replay, review.plan, envs, record), metrics
 
-    def learn(self, state: SoRBState, key: Array) -> tuple[SoRBState, Array]:
-        settings = self.settings
+    def draw(self, replay: Replay, _: Any, target: Any, noise: Array) -> Loss:
+        batch, near = replay.draw(noise), bits.chance(bits.mix(noise, 0), self.settings.near_share)
+        goal = jax.vmap(select)(near, batch.goal, replay.draw(bits.mix(noise, 1)).next_obs)
+        wanted = self.wanted(target, batch._replace(goal=goal))
 
-        def descend(networks: tuple[Learner, Any], noise: Array) -> tuple[tuple[Learner, Any], Array]:
-            (learner, target), batch = networks, state.replay.draw(noise)
-            near = bits.chance(bits.mix(noise, 0), settings.near_share)
-            goal = jax.vmap(select)(near, batch.goal, state.replay.draw(bits.mix(noise, 1)).next_obs)
-            wanted = self.wanted(target, batch._replace(goal=goal))
+        def loss(params: Any) -> tuple[Array, Array]:
+            taken = self.coach.task.actions.encode(batch.action)[..., None]
+            logits = jnp.sum(self.logits(params, batch.obs, goal) * taken, axis=-2)
+            return (optax.softmax_cross_entropy(logits, wanted).mean(),) * 2
 
-            def loss(params: Any) -> tuple[Array, Array]:
-                taken = self.coach.task.actions.encode(batch.action)[..., None]
-                logits = jnp.sum(self.logits(params, batch.obs, goal) * taken, axis=-2)
-                return (optax.softmax_cross_entropy(logits, wanted).mean(),) * 2
-
-            learner, value = learner.descend(loss, settings.learning_rate, settings.max_grad_norm)
-            return (learner, optax.incremental_update(learner.params, target, settings.target_rate)), value
-
-        noise = jax.random.bits(key, (settings.updates, settings.batch_size), jnp.uint32)
-        (learner, target), losses = jax.lax.scan(descend, (state.distances, state.target), noise)
-        return state.replace(distances=learner, target=target), losses
+        return loss
 
     def wanted(self, target: Any, batch: Experience) -> Array:
         """[member, batch, bin]. An episode that terminates elsewhere leaves the goal as far as can be."""

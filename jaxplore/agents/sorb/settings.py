@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxplore.agents.network_method import NetworkMethod
+from jaxplore.agents.replay_method import ReplayMethod
 from jaxplore.agents.sorb.agent import SoRBAgent
 from jaxplore.agents.sorb.distances import Distances
 from jaxplore.agents.sorb.wanderer import Wanderer
@@ -10,22 +10,17 @@ from jaxplore.core.task import Task
 from jaxplore_envs import InputError
 
 
-class SoRB(NetworkMethod):
+class SoRB(ReplayMethod):
     """A goal-conditioned distributional DQN, and a planner over the observations that it has seen."""
 
     needs = ("restore", "goal_state")
     takes_bonus = False
-    discrete_only = True
 
     learning_rate: float = 3e-3
-    max_grad_norm: float = 10.0
-    target_rate: float = 0.25
     near_share: float = 0.3
     longest_edge: float = 2.5
     epsilon: float = 0.1
 
-    updates: int = 8
-    batch_size: int = 128
     capacity: int = 2**15
     members: int = 3
     bins: int = 8
@@ -36,8 +31,8 @@ class SoRB(NetworkMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.read_sizes("updates", "batch_size", "capacity", "members", "bins", "near", "walk_length", "slots")
-        self.check_shares("target_rate", "near_share", "epsilon")
+        self.read_sizes("members", "bins", "near", "walk_length", "slots")
+        self.check_shares("near_share", "epsilon")
         self.check_not_negative("longest_edge")
         if self.bins < 2 or not self.trunk:
             raise InputError("SoRB needs at least 2 bins, and a trunk of at least one layer")

@@ -11,9 +11,7 @@ from jaxplore.agents.go_explore.archive import Archive, Visit, by_steps_taken
 from jaxplore.bonuses.parts.hashing import fingerprint
 from jaxplore.core.transition import Transition
 from jaxplore_envs import bits
-from jaxplore_envs.trees import merge_axes, select, take
-
-_CHOICES = 128
+from jaxplore_envs.trees import merge_axes, select
 
 
 class Node(NamedTuple):
@@ -23,7 +21,6 @@ class Node(NamedTuple):
 
 class Survey(NamedTuple):
     archive: Archive
-    choices: Array
     goal: Array  # as it is observed
 
 
@@ -36,14 +33,12 @@ class Wanderer(Coach):
 
     def first_plan(self, key: Array) -> Survey:
         obs, state = self.env.reset(key, self.params)
-        first = self._visit(obs, state, jnp.bool_(False))
-        archive = Archive.of(first, self.settings.slots)
+        archive = Archive.of(self._visit(obs, state, jnp.bool_(False)), self.settings.slots)
         goal = self.env.get_obs(self.env.goal_state(state, self.params), self.params)
-        return Survey(archive, jnp.full(_CHOICES, archive.locate(first.cell)), goal)
+        return Survey(archive, goal)
 
     def reset(self, key: Array, place: Array) -> tuple[Array, Any]:
-        slot = self.plan.choices[bits.below(own_bits(key, 1)[0], _CHOICES)]
-        return self.env.restore(take(self.plan.archive.entries.way.state, slot), self.params)
+        return self.env.restore(self.plan.archive.draw(*own_bits(key, 1)).way.state, self.params)
 
     def step(self, key: Array, state: Any, action: Array) -> Step:
         next_walk, (_, noise) = self.reset(key, jnp.float32(0)), own_bits(key, 2)
@@ -56,6 +51,5 @@ class Wanderer(Coach):
     def review(self, key: Array, steps: Transition, notes: Visit) -> Review:
         visits, everywhere = merge_axes(notes), jnp.ones(steps.done.size, bool)
         archive, metrics = self.plan.archive.add(visits, ~visits.final)
-        archive = archive.count(visits.cell, everywhere)
-        choices = archive.choose(key, by_steps_taken(archive.counts), _CHOICES)
-        return Review(self.plan._replace(archive=archive, choices=choices), steps, None, metrics)
+        archive = archive.count(visits.cell, everywhere).choose(key, by_steps_taken)
+        return Review(self.plan._replace(archive=archive), steps, None, metrics)

@@ -4,11 +4,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxplore.core.transition import last_steps
+
 
 def steps_left(done: Array) -> Array:
     """[time, env]: how many observations follow each `obs` in both its episode and the rollout. At least 1."""
-    time = jnp.arange(len(done))[:, None]
-    return jax.lax.cummin(jnp.where(done, time, len(done) - 1), axis=0, reverse=True) - time + 1
+    return last_steps(done) - jnp.arange(len(done))[:, None] + 1
 
 
 def observations_after(next_obs: Array, gap: Array) -> Array:
