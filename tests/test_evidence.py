@@ -13,7 +13,7 @@ import figure_15
 import jaxplore as jx
 import jaxplore_envs as jxe
 import trials
-from checks import Check, as_table, falls, pick, rises, verdict
+from checks import Check, as_table, beats, falls, pick, rises, verdict
 from claims import CLAIMS
 from jaxplore.agents.registry import METHODS
 from summaries import SUMMARIES
@@ -41,6 +41,16 @@ def test_a_rise(after, agrees):
     check = rises("", seeds([0.5] * 4), seeds(after), "solved")
     assert check.agrees is agrees
     assert_allclose(check.change[1:], stats.ttest_rel(after, [0.5] * 4).confidence_interval())
+
+
+def test_seeds_that_all_tie_leave_room_for_doubt():
+    assert rises("", seeds([0] * 8), seeds([0] * 8), "solved").agrees is None
+
+
+@pytest.mark.parametrize(("better", "agrees"), [([1] * 6 + [0] * 2, True), ([0] * 8, False), ([1] * 2 + [0] * 6, None)])
+def test_beating_a_method_that_solves_nothing(better, agrees):
+    check = beats("", seeds([0] * 8), seeds(better))
+    assert check.agrees is agrees and check.change.value == np.mean(better)
 
 
 def test_one_disagreement_refutes_and_one_doubt_suspends():
@@ -73,10 +83,15 @@ def test_the_stored_matrix_is_whole():
 def test_training_replaces_its_own_rows_and_keeps_the_others(tmp_path, monkeypatch):
     monkeypatch.setattr(trials, "ROOT", tmp_path)
     trial, tables = Trial("tiny", ["StickyActions-v0"], ["ppo"], {"steps": 1024, "strengths": [1]}), Tables()
-    labels = {"env": "StickyActions-v0", "strength": 1, "weight": 1, "seed": 0, "first_success_step": 5, "success": 1}
-    tables.store("tiny", pd.DataFrame([labels | {"method": method} for method in ("ppo", "rnd")]))
+    labels = {"env": "StickyActions-v0", "strength": 1, "weight": 1, "seed": 0, "failed": False}
+    labels |= {"first_success_step": 5, "success": 1}
+    rows = [labels | {"method": "rnd"}, labels | {"method": "rnd", "seed": 1, "failed": True}]
+    tables.store("tiny", pd.DataFrame(rows))
+    assert not tables.has([trial])
+    tables.store("tiny", pd.DataFrame([labels | {"method": "ppo", "seed": seed} for seed in (0, 1)]))
     tables.train(trial, seeds=1)
     runs = tables.read([trial])
+    assert tables.has([trial])
     assert [pick(runs, "StickyActions-v0", name)["solved"].item() for name in ("ppo", "rnd")] == [0, 1]
 
 

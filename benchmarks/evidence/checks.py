@@ -3,23 +3,25 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
-from jaxplore.report.matrix import judge_pairs
-from jaxplore.report.statistics import Estimate
+from jaxplore.report.matrix import FEWEST_PAIRS, Verdict, judge_change, judge_pairs
+from jaxplore.report.statistics import Estimate, paired_difference, share
+from jaxplore_envs import InputError
 
-_NEGLIGIBLE = 0.05  # every measure is a share
+_NEGLIGIBLE = 0.05  # of a share, or of a logarithm
 
 
 class Check(NamedTuple):
     expectation: str
     measured: str
-    change: Estimate | None
+    change: Estimate
     agrees: bool | None  # None where the runs cannot tell
 
     def as_row(self) -> str:
-        change = "{:+.2f} [{:+.2f}, {:+.2f}]".format(*self.change) if self.change else ""
+        change = "{:+.2f} [{:+.2f}, {:+.2f}]".format(*self.change)
         agrees = {True: "yes", False: "**no**", None: "undecided"}[self.agrees]
         return f"| {self.expectation} | {self.measured} | {change} | {agrees} |"
 
@@ -27,36 +29,53 @@ class Check(NamedTuple):
 def pick(
     runs: pd.DataFrame, env: str, methods: str | Sequence[str], strength: float = 1, weight: float = 1
 ) -> pd.DataFrame:
-    """A row for each seed, averaged over the methods."""
+    """A row for each seed, averaged over the methods. A run that went NaN is no evidence, and is left out."""
     names = [methods] if isinstance(methods, str) else methods
     rows = runs[(runs["env"] == env) & (runs["strength"] == strength) & (runs["weight"] == weight)]
-    if missing := set(names) - set(rows["method"]):
-        raise LookupError(
-            f"no run of {missing.pop()} on {env} at strength {strength:g} and weight {weight:g} is stored"
-        )
-    return rows[rows["method"].isin(names)].groupby("seed").mean(numeric_only=True)
+    return rows[rows["method"].isin(names) & ~rows["failed"]].groupby("seed").mean(numeric_only=True)
 
 
-def _paired(before: pd.DataFrame, after: pd.DataFrame, measure: str) -> pd.DataFrame:
-    return pd.concat([before[measure], after[measure]], axis=1).dropna()
+def _paired(before: pd.DataFrame, after: pd.DataFrame, measure: str) -> np.ndarray:
+    pairs = pd.concat([before[measure], after[measure]], axis=1).dropna().to_numpy(float)
+    if len(pairs) < FEWEST_PAIRS:
+        raise InputError(f"a claim needs at least {FEWEST_PAIRS} seeds, not {len(pairs)}")
+    return pairs
+
+
+def _counted(expectation: str, measure: str, pairs: np.ndarray, judged: Verdict) -> Check:
+    measured = "{} {} to {}, of {}".format(measure, *pairs.sum(axis=0), len(pairs))
+    return Check(expectation, measured, paired_difference(*pairs.T), {"breaks": True, "holds": False}.get(judged.word))
 
 
 def falls(expectation: str, before: pd.DataFrame, after: pd.DataFrame, measure: str = "solved") -> Check:
     """Of a count of runs, by the rule that gives the matrix its verdicts."""
-    pairs = _paired(before, after, measure).to_numpy(bool)
-    verdict = judge_pairs(pairs)
-    measured = "{} {} > {} of {}".format(measure, *pairs.sum(axis=0), len(pairs))
-    return Check(expectation, measured, verdict.change, {"breaks": True, "holds": False}.get(verdict.word))
+    pairs = _paired(before, after, measure) > 0
+    return _counted(expectation, measure, pairs, judge_pairs(pairs))
+
+
+def beats(expectation: str, worse: pd.DataFrame, better: pd.DataFrame) -> Check:
+    """The same rule the other way round. Neither side need solve any run."""
+    pairs = _paired(worse, better, "solved") > 0
+    return _counted(expectation, "solved", pairs, judge_change(paired_difference(*pairs.T[::-1])))
+
+
+def _mean_rises(expectation: str, measured: str, pairs: np.ndarray) -> Check:
+    """With Student's interval. Where all seeds agree it would have no width, so it allows for those that might not."""
+    changes = pairs[:, 1] - pairs[:, 0]
+    margin = stats.t.ppf(0.975, len(changes) - 1) * stats.sem(changes) or share(0, len(changes)).high
+    change = Estimate(changes.mean(), changes.mean() - margin, changes.mean() + margin)
+    return Check(expectation, measured, change, False if change.high < _NEGLIGIBLE else bool(change.low > 0) or None)
 
 
 def rises(expectation: str, before: pd.DataFrame, after: pd.DataFrame, measure: str) -> Check:
-    """Of a mean, with Student's interval. It disagrees where any rise is negligible."""
-    pairs = _paired(before, after, measure).to_numpy(float)
-    changes = pairs[:, 1] - pairs[:, 0]
-    margin = stats.t.ppf(0.975, len(changes) - 1) * stats.sem(changes)
-    change = Estimate(changes.mean(), changes.mean() - margin, changes.mean() + margin)
-    agrees = False if change.high < _NEGLIGIBLE else True if change.low > 0 else None
-    return Check(expectation, "{} {:.2f} > {:.2f}".format(measure, *pairs.mean(axis=0)), change, agrees)
+    pairs = _paired(before, after, measure)
+    return _mean_rises(expectation, "{} {:.2f} to {:.2f}".format(measure, *pairs.mean(axis=0)), pairs)
+
+
+def is_later(expectation: str, before: pd.DataFrame, after: pd.DataFrame) -> Check:
+    """The change is in the logarithm of the steps to the first goal. A run that never finds it counts as its budget."""
+    pairs = np.log(_paired(before, after, "delay"))
+    return _mean_rises(expectation, "{:.0f}k to {:.0f}k steps".format(*np.exp(pairs.mean(axis=0)) / 1e3), pairs)
 
 
 def breaks(runs: pd.DataFrame, env: str, method: str) -> Check:

@@ -8,7 +8,7 @@ import pandas as pd
 
 import figure_15
 import jaxplore as jx
-from checks import Check, breaks, falls, holds, pick, rises
+from checks import Check, beats, breaks, falls, holds, is_later, pick, rises
 from trials import Trial, of_matrix
 
 Checks = Iterator[Check]
@@ -80,11 +80,11 @@ def _wins_by_dying(results: jx.Results) -> pd.DataFrame:
     return pd.DataFrame({"wins by dying": results.runs["run"].map(share)})
 
 
-@claim(Trial("lives", _with_lives, ["pseudo-count", "count"], measure=_wins_by_dying))
+@claim(Trial("lives", _with_lives, ["pseudo-count"], measure=_wins_by_dying))
 def lives(runs: pd.DataFrame) -> Checks:
     yield breaks(runs, "lives=1", "pseudo-count")
     one, six = (pick(runs, f"lives={lives}", "pseudo-count") for lives in (1, 6))
-    yield rises("with six lives it does better", one, six, "success")
+    yield beats("with six lives it does better", one, six)
     yield rises("and it dies to get back", one, six, "wins by dying")
 
 
@@ -110,14 +110,14 @@ _FORFEITING = {"count, forfeiting": jx.Count(episodic_return=True), "rnd, forfei
 def deadly_states(runs: pd.DataFrame) -> Checks:
     for method in (*ACROSS_EPISODES, *_FORFEITING):
         groups = (pick(runs, "DeadlyStates-v0", method, strength) for strength in (0, 1))
-        yield rises(f"`{method}` finds the goal later", *groups, "delay")
+        yield is_later(f"`{method}` finds the goal later", *groups)
 
 
 @claim(of_matrix(["rnd", "icm", "ec", "ngu", "ride", "agac"], ["ProceduralLevels-v0"]))
 def procedural(runs: pd.DataFrame) -> Checks:
     of = partial(pick, runs, "ProceduralLevels-v0")
     for method in ("ec", "ngu", "ride", "agac"):
-        yield from (rises(f"`{method}` beats `{other}`", of(other), of(method), "success") for other in ("rnd", "icm"))
+        yield from (beats(f"`{method}` beats `{other}`", of(other), of(method)) for other in ("rnd", "icm"))
 
 
 @claim(of_matrix(["ppo", "reverse-curriculum"], ["Resettability-v0", "Reversibility-v0"]))

@@ -29,7 +29,7 @@ ABLATIONS = {
     "no likeness": _with_bonus(alike=0.99, rarity=0.0),
     "no count in the episode": _with_bonus(repeat_share=1.0),
     "no count in training": _with_bonus(power=0.0),
-    "default PPO": jx.PPO(bonus=jx.ForeseenChange(), recurrent=True),
+    "PPO's own settings": jx.PPO(bonus=jx.ForeseenChange(), recurrent=True),
 }
 
 
@@ -62,15 +62,12 @@ def generalist(runs: pd.DataFrame, tables: Tables) -> str:
 
 
 def ablation(runs: pd.DataFrame, tables: Tables) -> str:
-    lines = [
-        f"| | {' | '.join(f'`{env}`' for env in ABLATED_ON)} | all | interval |",
-        "|---" * (len(ABLATED_ON) + 3) + "|",
-    ]
+    """On the seeds that all its rows have."""
     runs = runs[(runs["strength"] == 1) & runs["seed"].isin(runs.loc[runs["method"].isin(list(ABLATIONS)), "seed"])]
-    for method, rows in _in_order(runs, ABLATED_ON, ["generalist", *ABLATIONS]).groupby("method", sort=False):
-        solved, cell = rows.groupby("env", sort=False)["solved"].sum(), count(rows.assign(has_goal=True))
-        lines.append(f"| {method} | {' | '.join(map(str, solved))} | {cell.headline} | {cell.interval} |")
-    return "\n".join(lines)
+    solved = runs.pivot_table("solved", "method", "env", aggfunc="sum").loc[["generalist", *ABLATIONS], ABLATED_ON]
+    lines = [[f"solved, of {runs['seed'].nunique()}", *(f"`{env}`" for env in ABLATED_ON), "all"]]
+    lines += [["---"] * len(lines[0]), *([name, *map(int, row), int(row.sum())] for name, row in solved.iterrows())]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 _GENERALIST = of_matrix(["generalist"]), Trial("generalist", DISTRACTORS, ["generalist"], AT_FULL_STRENGTH)

@@ -1,5 +1,6 @@
 """Train what an experiment needs, and keep one row for each run."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +11,11 @@ import pandas as pd
 import jaxplore as jx
 from jaxplore.report.diagnostics import late_means
 from jaxplore.report.matrix import SOLVED
+from jaxplore.sweep.folder import locate, write
 from jaxplore_envs import FEATURE_IDS
 
 ROOT = Path(__file__).parents[2]
-_LABELS = ["env", "strength", "method", "weight", "seed"]
+_SETTING = ["env", "strength", "method", "weight"]
 
 
 @dataclass(frozen=True)
@@ -40,28 +42,32 @@ class Tables:
         return ROOT / "benchmarks" / "results" / f"evidence-{self.size}"
 
     def train(self, trial: Trial, seeds: int) -> None:
-        """The sweep stays in `runs/`, with its report, and resumes from there. Rows that it lacks stay as stored."""
-        envs = trial.envs(self.size) if callable(trial.envs) else trial.envs
+        """The sweep stays in `runs/`, with its report, and resumes from there."""
         out = ROOT / "runs" / self.folder.name / trial.table
-        results = jx.sweep(envs, trial.methods, seeds=seeds, size=self.size, out=out, **trial.options)
+        results = jx.sweep(self._envs(trial), trial.methods, seeds=seeds, size=self.size, out=out, **trial.options)
         rows = results.runs.set_index("run").join(late_means(results.curves))
         self.store(trial.table, rows.join(trial.measure(results)) if trial.measure else rows)
 
+    def _envs(self, trial: Trial) -> Any:
+        return trial.envs(self.size) if callable(trial.envs) else trial.envs
+
     def store(self, table: str, rows: pd.DataFrame) -> None:
+        """In place of all stored seeds of the same settings, which other code may have made. The rest stay."""
         file = self.folder / f"{table}.csv"
         if file.exists():
-            rows = pd.concat([pd.read_csv(file), rows]).drop_duplicates(_LABELS, keep="last")
-        self.folder.mkdir(parents=True, exist_ok=True)
-        rows.astype({"first_success_step": "Int64"}).to_csv(file, index=False, float_format="%.4g")
+            stored, renewed = pd.read_csv(file), set(rows[_SETTING].itertuples(index=False))
+            rows = pd.concat([stored[[row not in renewed for row in stored[_SETTING].itertuples(index=False)]], rows])
+        text = rows.astype({"first_success_step": "Int64"}).to_csv(index=False, float_format="%.6g")
+        write(locate(file), text.encode())
 
     def has(self, trials: Sequence[Trial]) -> bool:
-        return all((self.folder / f"{trial.table}.csv").exists() for trial in trials)
+        if not all((self.folder / f"{trial.table}.csv").exists() for trial in trials):
+            return False
+        wanted = {pair for trial in trials for pair in itertools.product(self._envs(trial), trial.methods)}
+        return wanted <= set(self.read(trials)[["env", "method"]].itertuples(index=False))
 
     def read(self, trials: Sequence[Trial]) -> pd.DataFrame:
         tables = dict.fromkeys(trial.table for trial in trials)
         runs = pd.concat([pd.read_csv(self.folder / f"{table}.csv") for table in tables], ignore_index=True)
-        return runs.drop_duplicates(_LABELS).assign(
-            solved=runs["success"] >= SOLVED,
-            found=runs["first_success_step"].notna(),
-            delay=(runs["first_success_step"] / runs["steps"]).fillna(1),
-        )
+        first = runs["first_success_step"]
+        return runs.assign(solved=runs["success"] >= SOLVED, found=first.notna(), delay=first.fillna(runs["steps"]))

@@ -144,4 +144,4 @@ def _resampled(key: Array, samples: Array, rollouts: Array, columns: Array, elig
     places, count = samples.shape[:2]
     chosen = jax.random.choice(choice_key, len(eligible), (count,), p=eligible.astype(jnp.float32))
     place = jnp.where(rollouts < places, rollouts, jax.random.randint(place_key, (count,), 0, rollouts + 1, jnp.int32))
-    return jnp.where((jnp.arange(places)[:, None] == place)[..., None], columns.T[chosen], samples)
+    return jnp.where((jnp.arange(places)[:, None] == place)[..., None], (columns * eligible).T[chosen], samples)

@@ -9,7 +9,7 @@ from jaxplore.report.statistics import Estimate, paired_difference, share
 from jaxplore.report.variants import held_out, label_rows
 
 SOLVED = 0.5
-_FEWEST_PAIRS = 4  # with fewer the interval is too narrow to trust
+FEWEST_PAIRS = 4  # with fewer the interval is too narrow to trust
 _LARGE_DROP, _RULED_OUT_DROP = -0.25, -0.5
 
 
@@ -106,11 +106,15 @@ def judge(rows: pd.DataFrame) -> Verdict:
 
 def judge_pairs(pairs: np.ndarray) -> Verdict:
     """Of bool[seed, 2]: was the control solved, and was the feature?"""
-    if len(pairs) < _FEWEST_PAIRS:
+    if len(pairs) < FEWEST_PAIRS:
         return Verdict("inconclusive", "too few seeds")
     change = paired_difference(*pairs.T)
     if pairs[:, 0].mean() < 0.5:
         return Verdict("inconclusive", "control not solved", change)
+    return judge_change(change)
+
+
+def judge_change(change: Estimate) -> Verdict:
     if change.value <= _LARGE_DROP and change.high < 0:
         return Verdict("breaks", change=change)
     if change.value > _LARGE_DROP and change.low > _RULED_OUT_DROP:

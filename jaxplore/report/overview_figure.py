@@ -19,7 +19,7 @@ def _draw_entry(axes: Axes, left: float, top: float, entry: Entry, settings: lis
     box(axes, left, top, _WIDTH, _HEIGHT, fill)
     control, feature = (
         str(cell.solved) if (cell := entry.cells.get(setting)) and cell.solved is not None else "-"
-        for setting in ("control", settings[-1])
+        for setting in ("control", "feature" if settings == ["control"] else settings[-1])
     )
     write(axes, left + _WIDTH / 2, top + 0.1, control, color=ink, size=7)
     write(axes, left + _WIDTH / 2, top + 0.26, feature, color=ink, size=10.5, weight="bold")

@@ -12,6 +12,7 @@ from jaxplore.agents.metrics import Average, Metrics
 from jaxplore_envs import bits
 from jaxplore_envs.trees import take
 
+CHOICES = 128
 _EMPTY = 0
 _PROBES = 16
 _LONGEST = 2**30
@@ -49,7 +50,7 @@ class Archive(struct.PyTreeNode):
     choices: Array  # the slots to return to, until they are chosen again
 
     @classmethod
-    def of(cls, first: Visit, slots: int, choices: int = 128) -> "Archive":
+    def of(cls, first: Visit, slots: int, choices: int = CHOICES) -> "Archive":
         blank = jax.tree.map(lambda leaf: jnp.zeros((slots, *jnp.shape(leaf)), jnp.result_type(leaf)), first)
         empty = cls(blank._replace(score=blank.score - jnp.inf), jnp.zeros(slots, jnp.float32), jnp.int32(0))
         archive, _ = empty.add(jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], first), jnp.ones(1, bool))

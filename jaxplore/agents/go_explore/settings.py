@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.agents.coach import Coach, check_real_share
+from jaxplore.agents.go_explore.archive import CHOICES
 from jaxplore.agents.go_explore.cells import STATE_ID, Cells
 from jaxplore.agents.go_explore.explorer import Explorer
 from jaxplore.agents.go_explore.follower import Follower
@@ -24,7 +25,7 @@ class Archiving(Cells, PPO):
     real_share: float = 1 / 8
 
     slots: int = 2048
-    choices: int = 128
+    choices: int = CHOICES
     explore_steps: int = 16
     window: int = 8
 
