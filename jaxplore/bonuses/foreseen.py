@@ -54,18 +54,18 @@ class ForeseenChange(ModelBonus):
     back. Noise is no part of it either, since no model foresees it. `docs/generalist.md` explains each setting.
     """
 
-    weight: float = 0.2
+    weight: float = 0.25
     normaliser: str = "none"
     episodic_return: bool = True
     learning_rate: float = 1e-2
     features: int = 64
     confidence: float = 0.3
-    hit_rate: float = 0.5
+    hit_rate: float = 0.65
     distrust: float = 4.0
     credit: float = 10_000.0
     alike: float = 0.75
     rarity: float = 0.5
-    power: float = 0.4
+    power: float = 0.5
     repeat_share: float = 0.0
     remembered_rollouts: int = 32
 

@@ -57,7 +57,7 @@ def test_samples_are_uniform_over_training():
 
 def test_lucky_guesses_are_not_foresight():
     expected, arrived = np.float32([[1, 1], [1, 1], [1, 0], [0, 0]]), np.float32([[1, 1], [0, 0], [0, 0], [1, 1]])
-    assert jx.ForeseenChange().foreseen(expected, arrived).T.tolist() == [[0, 0, 0, 0], [1, 0, 0, 0]]
+    assert jx.ForeseenChange(hit_rate=0.5).foreseen(expected, arrived).T.tolist() == [[0, 0, 0, 0], [1, 0, 0, 0]]
 
 
 def test_an_action_loses_trust_only_after_many_surprises():
