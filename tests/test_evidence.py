@@ -40,7 +40,7 @@ def test_a_fall(before, after, agrees):
 def test_a_rise(after, agrees):
     check = rises("", seeds([0.5] * 4), seeds(after), "solved")
     assert check.agrees is agrees
-    assert_allclose(check.change[1:], stats.ttest_rel(after, [0.5] * 4).confidence_interval())
+    assert_allclose(check.change[1:], np.clip(stats.ttest_rel(after, [0.5] * 4).confidence_interval(), -1, 1))
 
 
 def test_seeds_that_all_tie_leave_room_for_doubt():

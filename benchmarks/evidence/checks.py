@@ -68,8 +68,10 @@ def _mean_rises(expectation: str, measured: str, pairs: np.ndarray) -> Check:
 
 
 def rises(expectation: str, before: pd.DataFrame, after: pd.DataFrame, measure: str) -> Check:
+    """Of a share."""
     pairs = _paired(before, after, measure)
-    return _mean_rises(expectation, "{} {:.2f} to {:.2f}".format(measure, *pairs.mean(axis=0)), pairs)
+    check = _mean_rises(expectation, "{} {:.2f} to {:.2f}".format(measure, *pairs.mean(axis=0)), pairs)
+    return check._replace(change=Estimate(*np.clip(check.change, -1, 1)))
 
 
 def is_later(expectation: str, before: pd.DataFrame, after: pd.DataFrame) -> Check:
