@@ -38,10 +38,6 @@ SWEEPS = {
         "envs": ["Detachment-v0", "DeceptiveReward-v0", "StickyActions-v0"],
         "methods": ["ppo", "go-explore", "go-explore-replay", "go-explore-policy"],
     },
-    "curricula": {
-        "envs": ["Resettability-v0", "Reversibility-v0"],
-        "methods": ["ppo", "reverse-curriculum", "self-play-repeat", "self-play-reverse", "sorb"],
-    },
     "three-rooms": {
         "envs": {"three rooms": jxe.from_map(THREE_ROOMS, horizon=64)},
         "methods": ["ppo", "sil", "self-play-repeat", "self-play-reverse"],
