@@ -84,7 +84,7 @@ def test_training_replaces_its_own_rows_and_keeps_the_others(tmp_path, monkeypat
     monkeypatch.setattr(trials, "ROOT", tmp_path)
     trial, tables = Trial("tiny", ["StickyActions-v0"], ["ppo"], {"steps": 1024, "strengths": [1]}), Tables()
     labels = {"env": "StickyActions-v0", "strength": 1, "weight": 1, "seed": 0, "failed": False}
-    labels |= {"first_success_step": 5, "success": 1}
+    labels |= {"steps": 9, "first_success_step": 5, "success": 1}
     rows = [labels | {"method": "rnd"}, labels | {"method": "rnd", "seed": 1, "failed": True}]
     tables.store("tiny", pd.DataFrame(rows))
     assert not tables.has([trial])

@@ -125,7 +125,7 @@ class ForeseenChange(ModelBonus):
 
     def projection(self, frequency: Array) -> Array:
         """Rare symbols weigh more. Random signs keep cosines, in far fewer features."""
-        signs = np.random.RandomState(0).choice(np.float32([-1, 1]), (self.features, len(frequency)))
+        signs = np.random.RandomState(0).choice(np.array([-1, 1], np.float32), (self.features, len(frequency)))
         return signs * (frequency + _RAREST) ** -self.rarity
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:

@@ -32,8 +32,9 @@ def overview_figure(matrix: Matrix, caption: str = "") -> Figure:
     foot = header + _HEIGHT * len(envs) + 0.2
     figure, axes = page(max(margin + _WIDTH * len(methods) + header / 2, _NARROWEST), foot + 0.6, margin)
     for column, method in enumerate(methods):
-        slanted = {"rotation": 55, "rotation_mode": "anchor", "ha": "left", "size": 9.5}
-        write(axes, (column + 0.5) * _WIDTH, header - 0.06, method, **slanted)
+        write(
+            axes, (column + 0.5) * _WIDTH, header - 0.06, method, "left", rotation=55, rotation_mode="anchor", size=9.5
+        )
     for row, (env, settings) in enumerate(matrix.settings.items()):
         write(axes, -0.08, header + (row + 0.5) * _HEIGHT, envs[row], ha="right", size=10)
         for column, method in enumerate(matrix.methods):
