@@ -48,6 +48,6 @@ def overview_figure(matrix: Matrix, caption: str = "") -> Figure:
     runs = sorted({cell.runs for entry in matrix.entries.values() for cell in entry.cells.values()})
     total = runs[0] if len(runs) == 1 else f"{runs[0]} to {runs[-1]}"
     write(axes, 3.4, foot + 0.02, f"Of {total} runs, those solved: control above, feature below.", ha="left")
-    notes = ["* reads the true state."] * bool(matrix.rows["privileged"].any()) + ["- has no count.", caption]
+    notes = ["* reads the true state."] * bool(matrix.rows["privileged"].any()) + ["- does not apply.", caption]
     write(axes, 0, foot + 0.32, "  ".join(notes), ha="left", color="0.3")
     return figure
