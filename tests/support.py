@@ -62,16 +62,16 @@ def timer(horizon, **options):
     return Timer(**options), EnvParams(max_steps_in_episode=horizon)
 
 
-def random_rollout(steps, envs, seed=0):
+def random_rollout(steps, envs, seed=0, horizon=TASK.horizon, ending=0.08, symbols=3):
     """Consistent episodes of random lengths over few symbols, so that observations come again."""
     random = np.random.default_rng(seed)
-    obs, age, rows = random.integers(3, size=(envs, 3), dtype=np.uint8), np.zeros(envs, np.int32), []
+    obs, age, rows = random.integers(symbols, size=(envs, 3), dtype=np.uint8), np.zeros(envs, np.int32), []
     for _ in range(steps):
-        next_obs, first_obs = random.integers(3, size=(2, envs, 3), dtype=np.uint8)
-        terminated, truncated = random.random(envs) < 0.08, age + 1 == TASK.horizon
+        next_obs, first_obs = random.integers(symbols, size=(2, envs, 3), dtype=np.uint8)
+        terminated, truncated = random.random(envs) < ending, age + 1 == horizon
         action, reward = random.integers(4, size=envs, dtype=np.int32), np.zeros(envs, np.float32)
         ids = np.int32(obs[:, 0]), np.int32(next_obs[:, 0])
-        decision = jx.Decision(np.float32(np.eye(4)[obs[:, 0]] - np.eye(4)[obs[:, 1]]), action)
+        decision = jx.Decision(np.float32(np.eye(4)[obs[:, 0] % 4] - np.eye(4)[obs[:, 1] % 4]), action)
         rows.append(jx.Transition(obs, action, reward, next_obs, terminated, truncated, age, *ids, decision))
         obs, age = np.where(rows[-1].done[:, None], first_obs, next_obs), np.where(rows[-1].done, 0, age + 1)
     return jax.tree.map(lambda *leaves: np.stack(leaves), *rows)
@@ -81,7 +81,7 @@ def fresh_state(bonus, envs, task=TASK):
     return jx.BonusRunner(bonus, task).init(jax.random.key(0), envs).bonus.state(jax.random.key(1))
 
 
-score = jax.jit(lambda bonus, state, rollout: bonus.score(TASK, state, rollout))
+score = jax.jit(lambda bonus, state, rollout, task=TASK: bonus.score(task, state, rollout), static_argnums=3)
 
 
 def pieces(rollout, length):
@@ -89,11 +89,11 @@ def pieces(rollout, length):
     return [jax.tree.map(lambda leaf, at=first: leaf[at : at + length], rollout) for first in firsts]
 
 
-def score_in_pieces(bonus, rollout, length, state=None):
+def score_in_pieces(bonus, rollout, length, state=None, task=TASK):
     """Raw bonuses with frozen networks."""
-    state, bonuses = state or fresh_state(bonus, rollout.age.shape[1]), []
+    state, bonuses = state or fresh_state(bonus, rollout.age.shape[1], task), []
     for piece in pieces(rollout, length):
-        scored = score(bonus, state, piece)
+        scored = score(bonus, state, piece, task)
         state = state._replace(stats=scored.stats, memory=scored.memory)
         bonuses.append(scored.bonus)
     return np.concatenate(bonuses)

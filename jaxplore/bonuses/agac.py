@@ -35,16 +35,16 @@ class Adversary(ModelBonus):
         return task.encoder(self.hidden, task.actions.num_logits, output_gain=0.01)
 
     def init_params(self, key: Array, task: Task) -> Any:
-        return self.network(task).init(key, task.blank_features())
+        return self.network(task).init(key, task.blank_inputs())
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
         logits, choice = _decision(rollout)
-        imitation = self.network(task).apply(state.params, task.features(rollout.obs))
+        imitation = self.network(task).apply(state.params, task.inputs(rollout.obs))
         surprise = task.actions.log_probability(logits, choice) - task.actions.log_probability(imitation, choice)
         return Score(surprise, expected=task.actions.divergence(logits, imitation))
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:
-        imitation = self.network(task).apply(state.params, task.features(batch.obs))
+        imitation = self.network(task).apply(state.params, task.inputs(batch.obs))
         return task.actions.divergence(_decision(batch).logits, imitation).mean()
 
 

@@ -12,7 +12,7 @@ from jax import Array
 
 from jaxplore.bonuses.bonus import BonusState, Score
 from jaxplore.bonuses.parts.dynamics import with_action
-from jaxplore.bonuses.parts.episodic import blank_memory, closest, recall, squared_distances
+from jaxplore.bonuses.parts.episodic import blank_memory, closest, overflow, remember, squared_distances
 from jaxplore.bonuses.parts.hashing import fingerprint
 from jaxplore.bonuses.parts.moments import Moments
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
@@ -96,10 +96,14 @@ class DEIR(ModelBonus):
         memory = state.memory
         before, after, history = self.network(task).apply(state.params, memory.carry, rollout, method="follow")
         earlier = jnp.where(rollout.age[..., None] == 0, 0, jnp.concatenate([memory.carry[None], history[:-1]]))
-        views, histories = recall(memory.views, before, rollout.age), recall(memory.histories, earlier, rollout.age)
-        distances = squared_distances(after, views.entries), squared_distances(history, histories.entries)
-        bonus = closest(views, scaled_novelty(*distances))
-        memory = DEIRMemory(views.memory, histories.memory, history[-1])
+
+        def novelty(seen: tuple[Array, Array]) -> Array:
+            return scaled_novelty(squared_distances(after, seen[0]), squared_distances(history, seen[1]))
+
+        episode = (memory.views, memory.histories), (before, earlier), rollout.age
+        bonus = closest(*episode, novelty) + overflow(task, rollout.age)
+        views, histories = remember(*episode)
+        memory = DEIRMemory(views, histories, history[-1])
         return Score(bonus, state.stats.admit(rollout.next_obs, bonus), memory, earlier)
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: Array) -> Array:

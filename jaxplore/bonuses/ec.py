@@ -1,5 +1,6 @@
 """Episodic curiosity (Savinov et al., "Episodic Curiosity through Reachability")."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -8,8 +9,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.bonuses.bonus import BonusState, Score
-from jaxplore.bonuses.parts import pairs
-from jaxplore.bonuses.parts.episodic import blank_memory, recall, squared_distances
+from jaxplore.bonuses.parts import episodic, pairs
+from jaxplore.bonuses.parts.episodic import blank_memory, squared_distances
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
@@ -81,20 +82,42 @@ class EC(ModelBonus):
         return ECMemory(blank_memory(task, self.features), blank_memory(task, dtype=bool), jnp.bool_(True))
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
-        network, memory, steps = self.network(task), state.memory, len(rollout.age)
+        network, memory, age = self.network(task), state.memory, rollout.age
         before, after = network.apply(state.params, rollout)
-        seen = recall(memory.embeddings, before, rollout.age)
-        similarities = nn.sigmoid(network.apply(state.params, squared_distances(after, seen.entries), method="logits"))
+
+        def similarity(entries: Array) -> Array:
+            return nn.sigmoid(network.apply(state.params, squared_distances(after, entries), method="logits"))
+
+        past, is_past = self._before_rollout(memory, before, age, similarity)
+        similarities = jnp.concatenate([past, similarity(before.swapaxes(0, 1))], axis=-1)
+        visible = episodic.in_rollout(age)
 
         def visit(carry: tuple[Array, Array], time: Array) -> tuple[tuple[Array, Array], Array]:
             stored, novel = carry
-            stored = stored.at[:, time - steps].set(novel | (rollout.age[time] == 0))
-            reached = reachability(similarities[:, time], stored & seen.visible[:, time], self.percentile)
+            stored = stored.at[:, time].set(novel | (age[time] == 0))
+            counted = jnp.concatenate([is_past[:, time], stored & visible[:, time]], axis=-1)
+            reached = reachability(similarities[:, time], counted, self.percentile)
             return (stored, reached < _STORED_BELOW), reached
 
-        stored = jnp.pad(memory.stored, [(0, 0), (0, steps)])
-        (stored, novel), reached = jax.lax.scan(visit, (stored, memory.novel), jnp.arange(steps))
-        return Score(self.offset - reached + seen.overflow, memory=ECMemory(seen.memory, stored[:, steps:], novel))
+        start = jnp.zeros(age.T.shape, bool), memory.novel
+        (stored, novel), reached = jax.lax.scan(visit, start, jnp.arange(len(age)))
+        embeddings, stored = episodic.remember(memory[:2], (before, stored.T), age)
+        return Score(self.offset - reached + episodic.overflow(task, age), memory=ECMemory(embeddings, stored, novel))
+
+    def _before_rollout(
+        self, memory: ECMemory, before: Array, age: Array, similarity: Callable[[Array], Array]
+    ) -> tuple[Array, Array]:
+        """Similarities [env, time, slot] to what earlier rollouts stored, and which count. A maximum needs only one."""
+        steps = episodic.steps_before(age)[..., None]
+        if self.percentile < 100:
+            slots = jnp.arange(memory.stored.shape[1])[None, None]
+            return similarity(memory.embeddings), memory.stored[:, None] & (slots < steps)
+
+        def greatest(entries: tuple[Array, Array], visible: Array) -> Array:
+            return reachability(similarity(entries[0]), entries[1][:, None] & visible, 100)
+
+        none_stored = before, jnp.zeros(age.shape, bool)
+        return episodic.recall(memory[:2], none_stored, age, greatest, jnp.maximum)[..., None], steps > 0
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:
         """Binary cross-entropy, with near and far pairs weighing the same."""

@@ -6,8 +6,9 @@ from jax import Array
 
 from jaxplore.bonuses.bonus import Bonus, BonusState, Score
 from jaxplore.bonuses.count import count_visits
-from jaxplore.bonuses.parts.episodic import blank_memory, recall
+from jaxplore.bonuses.parts.episodic import overflow
 from jaxplore.bonuses.parts.hashing import count_key
+from jaxplore.bonuses.parts.visits import Table, blank_visits, count_in_episode
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 from jaxplore_envs.core import bits
@@ -32,16 +33,13 @@ class EpisodicCount(Bonus):
         """What is counted, before and after each step."""
         return count_key(task, rollout.obs, self.simhash_bits), count_key(task, rollout.next_obs, self.simhash_bits)
 
-    def init_memory(self, task: Task) -> Array:
-        return blank_memory(task, dtype=jnp.uint32)
+    def init_memory(self, task: Task) -> Array | Table:
+        return blank_visits(task)
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
-        keys, next_keys = self.keys(task, rollout)
-        seen = recall(state.memory, keys, rollout.age)
-        matches = seen.visible & (seen.entries[:, None, :] == next_keys.T[:, :, None])
-        visits = 1 + matches.sum(axis=-1, dtype=jnp.float32).T
-        bonus = visits == 1 if self.first_visit else jax.lax.rsqrt(visits)
-        return Score(bonus + seen.overflow, memory=seen.memory)
+        earlier, memory = count_in_episode(state.memory, *self.keys(task, rollout), rollout.age)
+        bonus = earlier == 0 if self.first_visit else jax.lax.rsqrt(1 + earlier)
+        return Score(bonus + overflow(task, rollout.age), memory=memory)
 
 
 class Oracle(EpisodicCount):

@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 
 from jaxplore.bonuses.bonus import BonusState, Score
 from jaxplore.bonuses.parts import pairs
-from jaxplore.bonuses.parts.episodic import blank_memory, closest, recall
+from jaxplore.bonuses.parts.episodic import blank_memory, closest, overflow, remember
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
@@ -36,7 +36,7 @@ class TemporalDistance(Model):
     @nn.compact
     def __call__(self, transition: Transition) -> tuple[Array, Array, Array]:
         """z(o), z(o') and the potential c(o')."""
-        both = self.task.features(jnp.stack([transition.obs, transition.next_obs]))
+        both = self.task.inputs(jnp.stack([transition.obs, transition.next_obs]))
         before, after = self.task.encoder(self.hidden, self.features + 1, name="encoder")(both)
         return before[..., 1:], after[..., 1:], after[..., 0]
 
@@ -65,9 +65,12 @@ class ETD(ModelBonus):
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
         before, after, _ = self.network(task).apply(state.params, rollout)
-        seen = recall(state.memory, before, rollout.age)
-        distances = quasimetric(seen.entries.transpose(2, 0, 1)[:, :, None], after.T[..., None])
-        return Score(closest(seen, distances), memory=seen.memory)
+
+        def distances(seen: Array) -> Array:
+            return quasimetric(seen.transpose(2, 0, 1)[:, :, None], after.T[..., None])
+
+        bonus = closest(state.memory, before, rollout.age, distances)
+        return Score(bonus + overflow(task, rollout.age), memory=remember(state.memory, before, rollout.age))
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:
         left, keys = pairs.steps_left(batch.done), jax.random.split(state.key)

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxplore.bonuses.bonus import BonusState, Score
-from jaxplore.bonuses.parts.episodic import blank_memory, recall
+from jaxplore.bonuses.parts.episodic import blank_memory, matches, overflow, remember
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
 from jaxplore.bonuses.parts.symbols import as_symbols, in_symbols
 from jaxplore.core.task import Task
@@ -18,6 +18,7 @@ from jaxplore.core.transition import Transition
 from jaxplore.nn import vectors
 from jaxplore.nn.actions import Discrete
 from jaxplore.nn.layers import Dense
+from jaxplore.nn.one_hot import as_array
 from jaxplore.nn.precision import einsum
 from jaxplore_envs.core.checks import check_range
 from jaxplore_envs.core.trees import merge_axes
@@ -33,8 +34,8 @@ class Foresight(Model):
     def __call__(self, transition: Transition) -> tuple[Array, Array, Array]:
         """For each one-hot symbol: the logit that it arrives, whether it could, and whether it did."""
         task, each = in_symbols(self.task), vectors.elementwise
-        before, after = (task.features(as_symbols(self.task, obs)) for obs in (transition.obs, transition.next_obs))
-        seen = task.encoder(self.hidden)(before)
+        inputs = [task.inputs(as_symbols(self.task, obs)) for obs in (transition.obs, transition.next_obs)]
+        seen, (before, after) = as_array(task.encoder(self.hidden)(inputs[0])), map(as_array, inputs)
         # What a move brings into a cell is what stood beside it, so the action must multiply the view, not add to it.
         gate = Dense(seen.shape[-1], task.precision)(task.actions.encode(transition.action))
         logits = Dense(task.num_features, task.precision, 0.3)(each(lambda x, gate: x * (1 + 2 * gate), seen, gate))
@@ -101,18 +102,16 @@ class ForeseenChange(ModelBonus):
 
         changes = vectors.unit_length(vectors.project(task.precision, self.projection(frequency), foreseen))
         by_time = changes.reshape(*shape, self.features)
-        seen = recall(state.memory, by_time, rollout.age)
+        episode = state.memory, by_time, rollout.age
         # A change meets itself too, unless it is empty.
-        matches = seen.visible & (product("tef,esf->ets", by_time, seen.entries) > self.alike)
-        in_episode = matches.sum(axis=-1).T.ravel()
+        in_episode = matches(*episode, lambda seen: product("tef,esf->ets", by_time, seen) > self.alike).ravel()
         in_training = vectors.count_above(task.precision, samples.reshape(-1, self.features), changes, self.alike)
 
         share = jnp.where(in_episode > 1, self.repeat_share, in_episode == 1)
         bonus = product("a,sa->s", self.trust(tally), taken) * share * (1 + in_training) ** -self.power
         samples = _resampled(state.key, samples, rollouts, changes, in_episode == 1)
-        return Score(
-            bonus.reshape(shape) + seen.overflow, Experience(rollouts + 1, frequency, tally, samples), seen.memory
-        )
+        experience = Experience(rollouts + 1, frequency, tally, samples)
+        return Score(bonus.reshape(shape) + overflow(task, rollout.age), experience, remember(*episode))
 
     def foreseen(self, expected: Array, arrived: Array) -> Array:
         """The expected symbols that arrived, or none where so few did that it was luck."""

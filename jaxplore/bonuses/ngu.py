@@ -6,7 +6,7 @@ from jax.typing import ArrayLike
 
 from jaxplore.bonuses.bonus import BonusState, IntrinsicReward, Product, Score
 from jaxplore.bonuses.parts.dynamics import InverseFeatures
-from jaxplore.bonuses.parts.episodic import blank_memory, nearest, recall, squared_distances
+from jaxplore.bonuses.parts.episodic import blank_memory, neighbours, overflow, remember
 from jaxplore.bonuses.rnd import RND
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
@@ -52,12 +52,10 @@ class EpisodicNovelty(InverseFeatures):
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
         before, after, _ = self.network(task).apply(state.params, rollout)
-        seen = recall(state.memory, before, rollout.age)
-        distances = jnp.where(seen.visible, squared_distances(after, seen.entries), jnp.inf)
-        closest = nearest(distances, self.neighbours).swapaxes(0, 1)
+        closest = neighbours(state.memory, before, rollout.age, after, self.neighbours)
         total, mean = _running_mean(state.stats, closest)
         novelty = episodic_novelty(closest, mean, self.cluster_distance, self.kernel_epsilon)
-        return Score(novelty + seen.overflow, total, seen.memory)
+        return Score(novelty + overflow(task, rollout.age), total, remember(state.memory, before, rollout.age))
 
 
 class LifelongMultiplier(RND):

@@ -90,7 +90,7 @@ class RAC(RAE):
 
     def init_params(self, key: Array, task: Task) -> dict[str, Any]:
         keys = jax.random.split(key)
-        risk = self.risk_network(task).init(keys[1], task.blank_features())
+        risk = self.risk_network(task).init(keys[1], task.blank_inputs())
         return {"precedence": super().init_params(keys[0], task), "risk": risk}
 
     def init_stats(self, key: Array, task: Task) -> RACStats:
@@ -104,10 +104,10 @@ class RAC(RAE):
         return Score(jnp.zeros_like(precedence), stats, targets=precedence)
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: Array) -> Array:
-        risks = self.risk_network(task).apply(state.params["risk"], task.features(batch.obs))
+        risks = self.risk_network(task).apply(state.params["risk"], task.inputs(batch.obs))
         misfit = optax.sigmoid_binary_cross_entropy(jnp.sum(risks * task.actions.encode(batch.action), -1), targets)
         return super().loss(task, state._replace(params=state.params["precedence"]), batch, None) + misfit.mean()
 
     def veto(self, task: Task, state: BonusState, obs: Array, action: Array) -> Array:
-        risks = nn.sigmoid(self.risk_network(task).apply(state.stats.risk, task.features(obs)))
+        risks = nn.sigmoid(self.risk_network(task).apply(state.stats.risk, task.inputs(obs)))
         return jnp.where(state.stats.steps < self.warm_up_steps, action, safest(risks, action, self.threshold))

@@ -11,10 +11,11 @@ from jaxplore.bonuses.parts.networks import ModelBonus
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 from jaxplore.nn.layers import MLP
-from jaxplore.nn.vectors import squared_distance, z_scores
+from jaxplore.nn.one_hot import Inputs, z_scores
+from jaxplore.nn.vectors import squared_distance
 
 
-def whiten(features: Array, moments: Moments) -> Array:
+def whiten(features: Inputs, moments: Moments) -> Inputs:
     """clip((x - mean) / std, -5, 5). The deviation has a floor: most one-hot features never vary."""
     return z_scores(features, moments.mean, moments.std(floor=1e-2), limit=5)
 
@@ -41,16 +42,16 @@ class RND(ModelBonus):
         return task.encoder(self.hidden, self.features)
 
     def init_params(self, key: Array, task: Task) -> Any:
-        return self.network(task).init(key, task.blank_features())
+        return self.network(task).init(key, task.blank_inputs())
 
     def init_stats(self, key: Array, task: Task) -> RNDStats:
         return RNDStats(self.init_params(key, task), Moments.empty(task.num_features), Moments.empty())
 
     def outputs(self, task: Task, params: Any, stats: RNDStats, obs: Array) -> Array:
-        return self.network(task).apply(params, whiten(task.features(obs), stats.observations))
+        return self.network(task).apply(params, whiten(task.inputs(obs), stats.observations))
 
     def score(self, task: Task, state: BonusState, rollout: Transition) -> Score:
-        stats = state.stats._replace(observations=state.stats.observations.add(task.features(rollout.next_obs)))
+        stats = state.stats._replace(observations=state.stats.observations.add(task.inputs(rollout.next_obs)))
         prediction, target = (self.outputs(task, net, stats, rollout.next_obs) for net in (state.params, stats.target))
         error = distillation_error(prediction, target)
         return Score(error, stats._replace(errors=stats.errors.add(error)), targets=target)

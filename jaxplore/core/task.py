@@ -14,6 +14,7 @@ from jaxplore.core.transition import Decision, Transition
 from jaxplore.nn import vectors
 from jaxplore.nn.actions import Actions
 from jaxplore.nn.encoder import Encoder
+from jaxplore.nn.one_hot import Inputs, OneHot
 from jaxplore_envs.core.checks import InputError, as_count
 from jaxplore_envs.core.door import adapt
 from jaxplore_envs.core.spaces import BRIGHTEST
@@ -89,6 +90,13 @@ class Task:
         if obs.dtype == np.uint8:
             return vectors.scaled(flat, BRIGHTEST)
         return flat.astype(jnp.float32)
+
+    def inputs(self, obs: Array) -> Inputs:
+        """The same features for an `encoder`, which is faster where it gets symbols that are not yet written out."""
+        return OneHot(self.flatten(obs), self.symbols) if self.symbols else self.features(obs)
+
+    def blank_inputs(self) -> Inputs:
+        return self.inputs(jnp.zeros(self.observation_shape, self.observation_dtype))
 
     def blank_features(self) -> Array:
         """An input to initialise networks with."""

@@ -3,6 +3,7 @@
 import itertools
 import math
 from functools import partial
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -84,11 +85,11 @@ class Convolutions(nn.Module):
 
 
 class Encoder(MLP):
-    """An MLP on `Task.features`. If the first of them are a picture of `image_shape`, those pass convolutions."""
+    """An MLP on `Task.inputs`. If the first of them are a picture of `image_shape`, those pass convolutions."""
 
     image_shape: tuple[int, ...] | None = None
 
-    def prepare(self, x: Array) -> Array:
+    def prepare(self, x: Any) -> Any:
         if self.image_shape is None:
             return x
         size, convolve = (

@@ -10,6 +10,7 @@ from jax import Array
 
 from jaxplore.nn.columns import as_columns, as_rows
 from jaxplore.nn.layers import Dense, transposed_param
+from jaxplore.nn.one_hot import Inputs
 from jaxplore.nn.precision import factors
 from jaxplore_envs.core import platform
 
@@ -102,7 +103,7 @@ class GRU(nn.Module):
     precision: str | None
 
     @nn.compact
-    def __call__(self, carry: Array, inputs: Array, first: Array) -> Array:
+    def __call__(self, carry: Array, inputs: Inputs, first: Array) -> Array:
         """The states [time, env, width]. The carry is cleared before each step marked `first`."""
         weights = transposed_param(self, "recurrent", nn.initializers.lecun_uniform(), (self.width, 3 * self.width))
         driven = Dense(3 * self.width, self.precision, name="Dense_0")(inputs)

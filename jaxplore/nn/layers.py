@@ -4,18 +4,21 @@ Layers are named by hand, since a policy's weights are stored under their paths.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxplore.nn import one_hot
 from jaxplore.nn.columns import as_columns, as_rows, product
-from jaxplore.nn.precision import factors
+from jaxplore.nn.one_hot import Inputs, OneHot
+from jaxplore.nn.precision import factors, in_bfloat16
 from jaxplore_envs.core import platform
 
 RELU_GAIN = 2**0.5
 TRANSPOSED = "_transposed"
+_KERNEL_TRANSPOSED = "kernel" + TRANSPOSED
 Activation = Callable[[Array], Array]
 
 
@@ -24,23 +27,37 @@ def transposed_param(module: nn.Module, name: str, init: Callable[..., Array], s
     return module.param(name + TRANSPOSED, lambda key: init(key, shape, jnp.float32).T)
 
 
-def dense_params(module: nn.Module, inputs: int, outputs: int, gain: float) -> tuple[Array, Array]:
+def dense_params(
+    module: nn.Module, inputs: int, outputs: int, gain: float, as_table: bool = False
+) -> tuple[Array, Array]:
+    """Weights [outputs, inputs] and a bias. A layer that is made `as_table` keeps a row for each input."""
     # Uniform weights compile several times faster than orthogonal or truncated normal ones.
     init = nn.initializers.variance_scaling(gain**2, "fan_in", "uniform")
-    weights = transposed_param(module, "kernel", init, (inputs, outputs))
+    if module.has_variable("params", "kernel") or (as_table and not module.has_variable("params", _KERNEL_TRANSPOSED)):
+        weights = module.param("kernel", init, (inputs, outputs), jnp.float32).T
+    else:
+        weights = transposed_param(module, "kernel", init, (inputs, outputs))
     return weights, module.param("bias", nn.initializers.zeros, (outputs,), jnp.float32)
 
 
-def dense(x: Array, weights: Array, bias: Array, precision: str | None, activation: Activation | None) -> Array:
+def _is_looked_up(x: Inputs) -> TypeGuard[OneHot]:
+    return isinstance(x, OneHot) and x.is_sparse
+
+
+def dense(x: Inputs, weights: Array, bias: Array, precision: str | None, activation: Activation | None) -> Array:
     """activation(W x + b). Without an activation it is an output, and is not rounded."""
     finish = activation or (lambda x: x)
 
-    def in_columns(x: Array, weights: Array, bias: Array) -> Array:
+    def in_columns(x: Inputs, weights: Array, bias: Array) -> Array:
         dtype, algorithm = factors(precision, platform.CPU, rounds_result=activation is not None)
-        columns = product(weights.astype(dtype), as_columns(x).astype(dtype), algorithm) + bias.astype(dtype)[:, None]
-        return as_rows(finish(columns).astype(jnp.float32), x.shape[:-1])
+        if _is_looked_up(x) and not in_bfloat16(precision, platform.CPU):
+            columns = one_hot.product(weights.T, x)
+        else:
+            columns = product(weights.astype(dtype), as_columns(one_hot.as_array(x)).astype(dtype), algorithm)
+        return as_rows(finish(columns + bias.astype(dtype)[:, None]).astype(jnp.float32), x.shape[:-1])
 
-    def in_rows(x: Array, weights: Array, bias: Array) -> Array:
+    def in_rows(inputs: Inputs, weights: Array, bias: Array) -> Array:
+        x = one_hot.as_array(inputs)
         dtype, algorithm = factors(precision, platform.ACCELERATOR, rounds_result=activation is not None)
         rows = jnp.einsum("...i,oi->...o", x.astype(dtype), weights.astype(dtype), precision=algorithm)
         return finish(rows + jnp.broadcast_to(bias.astype(dtype), rows.shape)).astype(jnp.float32)
@@ -55,8 +72,9 @@ class Dense(nn.Module):
     activation: Activation | None = None
 
     @nn.compact
-    def __call__(self, x: Array) -> Array:
-        return dense(x, *dense_params(self, x.shape[-1], self.features, self.gain), self.precision, self.activation)
+    def __call__(self, x: Inputs) -> Array:
+        weights, bias = dense_params(self, x.shape[-1], self.features, self.gain, as_table=_is_looked_up(x))
+        return dense(x, weights, bias, self.precision, self.activation)
 
 
 class Network(nn.Module):
@@ -77,11 +95,11 @@ class MLP(Network):
     output_gain: float = 1.0
 
     @nn.nowrap
-    def prepare(self, x: Array) -> Array:
+    def prepare(self, x: Any) -> Any:
         return x
 
     @nn.compact
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: Inputs) -> Any:
         x = self.prepare(x)
         for number, width in enumerate(self.hidden):
             x = Dense(width, self.precision, RELU_GAIN, self.activation, name=f"Dense_{number}")(x)

@@ -9,6 +9,7 @@ from jax import Array
 
 from jaxplore.nn.columns import along_features
 from jaxplore.nn.layers import Activation, Dense
+from jaxplore.nn.one_hot import Inputs, as_array
 from jaxplore.nn.precision import einsum
 from jaxplore_envs.core import bits
 
@@ -39,7 +40,7 @@ class NoisyDense(nn.Module):
     activation: Activation | None = None
 
     @nn.compact
-    def __call__(self, x: Array, noise: Array | None) -> Array:
+    def __call__(self, x: Inputs, noise: Array | None) -> Array:
         inputs, plain = x.shape[-1], self.sigma is None or noise is None
         y = Dense(self.features, self.precision, self.gain, self.activation if plain else None, name="Dense_0")(x)
         if self.sigma is None:
@@ -51,7 +52,7 @@ class NoisyDense(nn.Module):
             return y
         words = bits.mix(noise.reshape(-1, 1), jnp.arange(inputs + self.features)[None])
         normal = 2**0.5 * jax.lax.erf_inv(2 * bits.uniform(words) - 1)
-        change = perturbation(x, kernel, bias, normal[:, :inputs], normal[:, inputs:], self.precision)
+        change = perturbation(as_array(x), kernel, bias, normal[:, :inputs], normal[:, inputs:], self.precision)
         finish = self.activation or (lambda x: x)
         return along_features(lambda y, change, axis: finish(y + change), y, change)
 

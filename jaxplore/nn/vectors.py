@@ -62,13 +62,6 @@ def unit_length(x: Array) -> Array:
     return along_features(lambda x, axis: x * jax.lax.rsqrt(_sum(x**2, axis) + 1e-6), x)
 
 
-def z_scores(x: Array, mean: Array, deviation: Array, limit: float) -> Array:
-    """clip((x - mean) / deviation, -limit, limit), with a mean and a deviation for each feature."""
-    return along_features(
-        lambda x, mean, scale, axis: jnp.clip((x - mean) * scale, -limit, limit), x, mean, 1 / deviation
-    )
-
-
 def scaled(x: Array, divisor: float) -> Array:
     """As float32."""
     return along_features(lambda x, axis: x.astype(jnp.float32) / divisor, x)
@@ -128,14 +121,14 @@ def one_hot(symbols: Array, counts: tuple[int, ...]) -> Array:
     return along_features(encode, symbols)
 
 
-def fork(x: Array) -> tuple[Array, Array]:
+def fork(x: Any) -> tuple[Any, Any]:
     """Twice the same, for two layers. On a CPU their gradients are then added as columns."""
 
     def in_columns(x: Array) -> tuple[Array, Array]:
         columns = as_columns(x)
         return as_rows(columns, x.shape[:-1]), as_rows(columns, x.shape[:-1])
 
-    return platform.switch(x, cpu=in_columns, accelerator=lambda x: (x, x))
+    return platform.switch(x, cpu=in_columns, accelerator=lambda x: (x, x)) if isinstance(x, Array) else (x, x)
 
 
 def windows(x: Array, *times: slice) -> list[Array]:

@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose
 from jaxplore.nn.columns import product
 from jaxplore.nn.encoder import Encoder
 from jaxplore.nn.gru import fast_unroll
+from jaxplore.nn.layers import MLP
+from jaxplore.nn.one_hot import OneHot, mean_and_variance, z_scores
 
 random = np.random.default_rng(0)
 
@@ -22,6 +24,23 @@ def normal(*shape):
 
 def test_a_product_differentiates_in_both_modes():
     check_grads(jax.jit(product), (normal(3, 4), normal(4, 5)), order=2, atol=1e-2, rtol=1e-2)
+
+
+@pytest.mark.parametrize(("cells", "counts", "whitened"), [(9, (11, 8), True), (31, (7,), False), (1, (40,), False)])
+def test_symbols_that_are_looked_up_give_what_their_features_do(cells, counts, whitened):
+    symbols = random.integers(-1, max(counts) + 1, size=(2, 3, cells * len(counts)))  # some are outside their range
+    parts = [symbols[..., channel :: len(counts), None] == np.arange(count) for channel, count in enumerate(counts)]
+    both = OneHot(jnp.int32(symbols), counts), jnp.float32(np.dstack([part.reshape(2, 3, -1) for part in parts]))
+    network = MLP((5,), 2)
+    params = network.init(jax.random.key(0), both[0])
+
+    @jax.jit
+    def outputs_and_gradients(x):
+        mean, variance = mean_and_variance(x)
+        x = z_scores(x, mean, 0.01 + variance**0.5, limit=2) if whitened else x
+        return variance, network.apply(params, x), jax.grad(lambda p: jnp.sin(network.apply(p, x)).sum())(params)
+
+    jax.tree.map(partial(assert_allclose, atol=1e-4), *map(outputs_and_gradients, both))
 
 
 def textbook_gru(weights, carry, driven, first):

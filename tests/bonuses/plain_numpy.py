@@ -15,7 +15,8 @@ def one_hot(obs):
 def mlp(layers, x):
     for index in range(len(layers)):
         layer = layers[f"Dense_{index}"]
-        x = (np.maximum(x, 0) if index else x) @ np.float64(layer["kernel_transposed"]).T + np.float64(layer["bias"])
+        kernel = layer["kernel"] if "kernel" in layer else layer["kernel_transposed"].T
+        x = (np.maximum(x, 0) if index else x) @ np.float64(kernel) + np.float64(layer["bias"])
     return x
 
 

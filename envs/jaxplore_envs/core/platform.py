@@ -64,7 +64,7 @@ def accelerator_has_bfloat16() -> bool:
 def compiler_options(runs_once: bool) -> dict[str, Any] | None:
     """On a CPU, LLVM's higher levels double the compile time and gain nothing, least of all in what runs once."""
     options = {"xla_backend_optimization_level": 0 if runs_once else 1, "xla_cpu_prefer_vector_width": 512}
-    if jax.__version_info__ < (0, 11):
+    if runs_once and jax.__version_info__ < (0, 11):
         options["xla_cpu_use_fusion_emitters"] = False  # they too double it
     return options if devices_are_cpus() else None
 

@@ -10,6 +10,7 @@ from jaxplore.core.task import Task
 from jaxplore.nn import vectors
 from jaxplore.nn.gru import GRU
 from jaxplore.nn.layers import RELU_GAIN, Network
+from jaxplore.nn.one_hot import as_array
 from jaxplore.nn.value_layers import NoisyDense, duelling
 from jaxplore_envs.core import bits
 
@@ -30,10 +31,11 @@ class QNetwork(Network):
             own_noise = None if noise is None else bits.mix(noise, number)
             return NoisyDense(width, task.precision, gain, self.sigma, activation, name=f"Layer_{number}")(x, own_noise)
 
-        x = task.encoder((), name="Encoder_0")(task.features(obs))
+        x = task.encoder((), name="Encoder_0")(task.inputs(obs))
         for number, width in enumerate(self.trunk):
             x = layer(number, x, width, RELU_GAIN, nn.relu)
         if carry is not None:
+            x = as_array(x)
             carry = GRU(self.memory, task.precision, name="GRU_0")(carry, x[None], jnp.zeros((1, len(x)), bool))[0]
             x = vectors.concatenate(x, carry)
         # With a part that all actions share, one that is seldom taken keeps up as a bonus raises the others' values.

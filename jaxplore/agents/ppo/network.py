@@ -31,7 +31,7 @@ class ActorCritic(Network):
     def __call__(self, carry: Array | None, obs: Array, first: Array) -> tuple[Array | None, Array, Array]:
         """The carry after each step, the logits and the values, for observations [time, env, ...]."""
         precision, activation = self.task.precision, ACTIVATIONS[self.activation]
-        x = self.task.encoder(self.trunk, activation=activation, name="trunk")(self.task.features(obs))
+        x = self.task.encoder(self.trunk, activation=activation, name="trunk")(self.task.inputs(obs))
         if carry is not None:
             x = carry = GRU(self.memory, precision, name="memory")(carry, x, first)
         for_actor, for_critic = vectors.fork(x)

@@ -31,8 +31,8 @@ class Distances(Network):
         """Logits [..., action, bin]. The leading axes broadcast."""
         task, width = self.task, self.trunk[-1]
         encoder = task.encoder(self.trunk, name="Encoder_0")
-        here = Dense(width, task.precision, name="Dense_0")(encoder(task.features(obs)))
-        there = Dense(width, task.precision, name="Dense_1")(encoder(task.features(goal)))
+        here = Dense(width, task.precision, name="Dense_0")(encoder(task.inputs(obs)))
+        there = Dense(width, task.precision, name="Dense_1")(encoder(task.inputs(goal)))
         logits = MLP((), task.actions.size * self.bins, task.precision, output_gain=0.1, name="MLP_0")(
             jnp.multiply(*jnp.broadcast_arrays(here, there))
         )

@@ -1,47 +1,104 @@
-"""Episodic memory as a matrix: a whole rollout meets all that came before it in one masked comparison."""
+"""Episodic memory as a matrix: a whole rollout meets what came before it in masked comparisons.
 
-from typing import Any, NamedTuple
+A memory holds each entry of an env's episode in the slot of its age. It is read a block at a time, and only as far as
+an episode has come, so a long horizon costs nothing until episodes are long.
+"""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from jaxplore.core.task import Task
 
-_TINY = 2.0**-100
+BLOCK = 256
+_LANES = 32  # XLA's minimum is slow over a longer axis
 _ROUNDING = 2.0**-20
 
-
-class Recall(NamedTuple):
-    entries: Array  # [env, slot, ...]: the memory, then the rollout's own entries
-    visible: Array  # [env, time, slot]: is the entry of this step's episode, and no later than its `obs`?
-    memory: Array  # for the next rollout
-    overflow: Array  # [time, env]: 0, or NaN where an episode outlasted the horizon, so that the run fails openly
+# From entries [env, slot, ...], and which of them each step may see, [env, time, slot].
+Compare = Callable[[Any, Array], Array]
 
 
 def blank_memory(task: Task, *entry_shape: int, dtype: Any = jnp.float32) -> Array:
     """Room for all that an episode sees before its last step."""
-    return jnp.zeros((max(task.horizon - 1, 1), *entry_shape), dtype)
+    slots = max(task.horizon - 1, 1)
+    return jnp.zeros((slots if slots <= BLOCK else BLOCK * math.ceil(slots / BLOCK), *entry_shape), dtype)
 
 
-def recall(memory: Array, entries: Array, age: Array) -> Recall:
-    """Append one entry for each `obs` of a rollout, [time, env, ...].
-
-    The memory is a window over an env's latest steps. Nothing is ever cleared or scattered: a step's age
-    says how far back its episode reaches.
-    """
-    steps, capacity = len(entries), memory.shape[1]
-    entries = jnp.concatenate([memory, entries.swapaxes(0, 1)], axis=1)
-    steps_back = capacity + jnp.arange(steps)[:, None] - jnp.arange(capacity + steps)[None]
-    visible = (steps_back >= 0)[None] & (steps_back[None] <= age.T[..., None])
-    return Recall(entries, visible, entries[:, steps:], 0 / jnp.float32(age <= capacity))
+def overflow(task: Task, age: Array) -> Array:
+    """0, or NaN where an episode outlasted the horizon, so that the run fails openly."""
+    return 0 / jnp.float32(age < max(task.horizon, 2))
 
 
-def closest(seen: Recall, distances: Array) -> Array:
-    """[time, env]: the least of distances [env, time, slot] within each step's episode."""
-    return jnp.where(seen.visible, distances, jnp.inf).min(axis=-1).T + seen.overflow
+def in_rollout(age: Array) -> Array:
+    """[env, time, time]: is the second step of the first's episode, and no later?"""
+    steps_back = jnp.arange(len(age))[:, None] - jnp.arange(len(age))[None]
+    return (steps_back >= 0)[None] & (steps_back[None] <= age.T[..., None])
+
+
+def steps_before(age: Array) -> Array:
+    """[env, time]: how many steps of its episode came before the rollout."""
+    return jnp.maximum(age - jnp.arange(len(age), dtype=age.dtype)[:, None], 0).T
+
+
+def recall(memory: Any, entries: Any, age: Array, compare: Compare, merge: Callable[[Array, Array], Array]) -> Array:
+    """`compare` each step with its episode up to its own entry. `entries` are [time, env, ...], one for each `obs`."""
+    own, before = jax.tree.map(lambda x: x.swapaxes(0, 1), entries), steps_before(age)[..., None]
+    if (slots := jax.tree.leaves(memory)[0].shape[1]) <= BLOCK:
+        both = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), memory, own)
+        return compare(both, jnp.concatenate([jnp.arange(slots)[None, None] < before, in_rollout(age)], axis=-1))
+
+    def add_block(number: Array, found: Array) -> Array:
+        block = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, number * BLOCK, BLOCK, axis=1), memory)
+        return merge(found, compare(block, number * BLOCK + jnp.arange(BLOCK)[None, None] < before))
+
+    blocks = (jnp.minimum(age[0].max(), slots) + BLOCK - 1) // BLOCK
+    return jax.lax.fori_loop(0, blocks, add_block, compare(own, in_rollout(age)))
+
+
+def remember(memory: Any, entries: Any, age: Array) -> Any:
+    """The memory for the next rollout: with the entries of each env's last episode."""
+
+    def write(memory: Array, entries: Array) -> Array:
+        slots = jnp.where(in_rollout(age)[:, -1], age.T, memory.shape[1])
+        return jax.vmap(lambda own, at, new: own.at[at].set(new, mode="drop"), (0, 0, 1))(memory, slots, entries)
+
+    return jax.tree.map(write, memory, entries)
+
+
+def closest(memory: Any, entries: Any, age: Array, distances: Callable[[Any], Array]) -> Array:
+    """[time, env]: the least within each step's episode. `distances` gives [env, time, slot] for some entries."""
+
+    def least(entries: Any, visible: Array) -> Array:
+        return jnp.where(visible, distances(entries), jnp.inf).min(axis=-1)
+
+    return recall(memory, entries, age, least, jnp.minimum).T
+
+
+def matches(memory: Any, entries: Any, age: Array, is_alike: Callable[[Any], Array]) -> Array:
+    """[time, env]: how many entries of each step's episode are alike. `is_alike` gives [env, time, slot]."""
+
+    def count(entries: Any, visible: Array) -> Array:
+        return (visible & is_alike(entries)).sum(axis=-1, dtype=jnp.float32)
+
+    return recall(memory, entries, age, count, jnp.add).T
+
+
+def neighbours(memory: Array, entries: Array, age: Array, queries: Array, count: int) -> Array:
+    """[time, env, count]: the least squared distances from each query to the entries of its episode."""
+
+    def in_block(entries: Array, visible: Array) -> Array:
+        return nearest(jnp.where(visible, squared_distances(queries, entries), jnp.inf), count)
+
+    def merge(*found: Array) -> Array:
+        return nearest(jnp.concatenate(found, axis=-1), count)
+
+    return recall(memory, entries, age, in_block, merge).swapaxes(0, 1)
 
 
 def squared_distances(queries: Array, entries: Array) -> Array:
@@ -55,23 +112,20 @@ def squared_distances(queries: Array, entries: Array) -> Array:
 
 
 def nearest(distances: Array, count: int) -> Array:
-    """The `count` smallest along the last axis, in order, and infinity where there are no more.
+    """The `count` smallest along the last axis, in order, and infinity where there are no more. None is negative.
 
-    Repeated minima are several times faster than `top_k`, which sorts. A slot's number in the lowest bits breaks ties,
-    at a relative error of at most slots / 2^22.
+    Repeated minima are several times faster than `top_k`, which sorts. Such floats are in the order of their bits. A
+    slot's number in the lowest of those breaks ties, at a relative error of at most slots / 2^22.
     """
-    slots = distances.shape[-1]
-    kept = np.int32(-1 << slots.bit_length())
+    slots = _LANES * math.ceil(max(distances.shape[-1], count) / _LANES)
+    low, spare = np.uint32((1 << slots.bit_length()) - 1), [(0, 0)] * (distances.ndim - 1)
+    padded = jnp.pad(jnp.abs(distances), [*spare, (0, slots - distances.shape[-1])], constant_values=jnp.inf)
+    keys = padded.view(jnp.uint32) & ~low | jax.lax.broadcasted_iota(jnp.uint32, padded.shape, padded.ndim - 1)
 
-    def with_low_bits(numbers: Array, low: ArrayLike) -> Array:
-        marked = jax.lax.bitcast_convert_type(numbers, jnp.int32) & kept | jnp.broadcast_to(low, numbers.shape)
-        return jnp.where(numbers < jnp.inf, jax.lax.bitcast_convert_type(marked, jnp.float32), numbers)
+    def next_smallest(least: Array, _: None) -> tuple[Array, Array]:
+        # Keys that are already taken wrap round to the largest numbers.
+        found = least + reduce(jnp.minimum, jnp.split(keys - least[..., None], slots // _LANES, axis=-1)).min(axis=-1)
+        return found + 1, found
 
-    # Numbers next to 0 would be flushed to it, and tie again.
-    keys = with_low_bits(distances + _TINY, jnp.arange(slots, dtype=jnp.int32))
-
-    def next_smallest(previous: Array, _: None) -> tuple[Array, Array]:
-        return (jnp.where(keys > previous[..., None], keys, jnp.inf).min(axis=-1),) * 2
-
-    _, found = jax.lax.scan(next_smallest, jnp.zeros(distances.shape[:-1], jnp.float32), length=count)
-    return jnp.moveaxis(with_low_bits(found, 0) - _TINY, 0, -1)
+    _, found = jax.lax.scan(next_smallest, jnp.zeros(keys.shape[:-1], jnp.uint32), length=count)
+    return jnp.moveaxis((found & ~low).view(jnp.float32), 0, -1)

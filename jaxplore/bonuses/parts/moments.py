@@ -6,7 +6,11 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from jaxplore.nn.vectors import mean_and_variance
+from jaxplore.nn.one_hot import Inputs, as_array, mean_and_variance
+
+
+def _of_all(numbers: Array) -> tuple[Array, Array]:
+    return numbers.mean(), numbers.var()
 
 
 class Moments(struct.PyTreeNode):
@@ -18,10 +22,10 @@ class Moments(struct.PyTreeNode):
     def empty(cls, *shape: int) -> Self:
         return cls(jnp.float32(0), jnp.zeros(shape, jnp.float32), jnp.zeros(shape, jnp.float32))
 
-    def add(self, samples: Array) -> "Moments":
+    def add(self, samples: Inputs) -> "Moments":
         """Merge in samples along any leading axes (Chan, Golub and LeVeque's pairwise update)."""
         added = samples.size // self.mean.size
-        mean, variance = mean_and_variance(samples) if self.mean.ndim else (samples.mean(), samples.var())
+        mean, variance = mean_and_variance(samples) if self.mean.ndim else _of_all(as_array(samples))
         count = self.count + added
         share, shift = added / count, mean - self.mean
         variance = (1 - share) * (self.variance + share * shift**2) + share * variance

@@ -35,7 +35,7 @@ class Embedding(Model):
     def __call__(self, *observations: Array) -> tuple[Array, ...]:
         """phi of each, standardised: left free the features keep growing, and that drift reads as novelty."""
         encoder = self.task.encoder(self.hidden, self.features, name="encoder")
-        return tuple(standardised(encoder(self.task.features(obs))) for obs in observations)
+        return tuple(standardised(encoder(self.task.inputs(obs))) for obs in observations)
 
     @nn.nowrap
     def ends(self, steps: Transition) -> tuple[Array, ...]:
