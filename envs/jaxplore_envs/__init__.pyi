@@ -2,14 +2,16 @@ from .adapters.foreign import from_craftax as from_craftax
 from .adapters.foreign import from_navix as from_navix
 from .adapters.foreign import from_xminigrid as from_xminigrid
 from .adapters.gymnasium_env import to_gymnasium as to_gymnasium
+from .adapters.gymnasium_vector import to_gymnasium_vector as to_gymnasium_vector
+from .adapters.gymnasium_vector import to_stable_baselines as to_stable_baselines
 from .adapters.legacy_gymnax import to_legacy_gymnax as to_legacy_gymnax
 from .core.base import Env as Env
 from .core.capabilities import Capabilities as Capabilities
-from .core.checks import InputError as InputError
 from .core.contract import ContractError as ContractError
 from .core.contract import check_env as check_env
 from .core.door import AdaptedEnv as AdaptedEnv
 from .core.door import adapt as adapt
+from .core.errors import InputError as InputError
 from .index import FEATURE_IDS as FEATURE_IDS
 from .index import ids as ids
 from .index import make as make

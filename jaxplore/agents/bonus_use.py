@@ -37,9 +37,7 @@ def pay(
             "bonus_watching": Average.of(paid.raw, watching),
             "bonus_elsewhere": Average.of(paid.raw, ~watching),
         }
-    if is_on is not True:
-        paid = Payment(paid.raw, *(jnp.where(is_on, term, 0) for term in paid[1:]))
-    return state, paid, metrics
+    return state, Payment(paid.raw, *(jnp.where(is_on, term, 0) for term in paid[1:])), metrics
 
 
 def vetoing(runner: BonusRunner | None, state: RunnerState | None) -> RunnerState | None:

@@ -42,7 +42,7 @@ class NetworkMethod(Method):
 
     # Interventions, by which `diagnose` confirms a cause.
     hide_distractor: bool = False
-    bonus_until_goal: bool = False
+    bonus_until_goal: float = False  # a leaf, so that it needs no program of its own
 
     def __post_init__(self) -> None:
         if not isinstance(self.bonus, IntrinsicReward | None):
@@ -74,9 +74,9 @@ class NetworkMethod(Method):
     def with_intervention(self, name: str) -> Method | None:
         return self.replace(**_INTERVENTIONS[name]) if self.bonus and name in _INTERVENTIONS else None
 
-    def bonus_is_on(self, record: Record) -> Array | bool:
+    def bonus_is_on(self, record: Record) -> Array:
         """Turned off only after a policy has learnt to shun the goal, it would leave no way back there."""
-        return record.first_success_update == NEVER if self.bonus_until_goal else True
+        return (record.first_success_update == NEVER) | (self.bonus_until_goal == 0)
 
     def plain_coach(self, env: AdaptedEnv, params: Any, task: Task) -> Coach:
         if self.hide_distractor and not env.has_dial(params):

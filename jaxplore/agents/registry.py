@@ -33,6 +33,7 @@ AGENTS: dict[str, Method] = {
     "generalist": Generalist(),
 }
 METHODS: dict[str, Method] = {"ppo": PPO()} | {name: PPO(bonus=bonus) for name, bonus in BONUSES.items()} | AGENTS
+METHODS["oracle"] = PPO(bonus=BONUSES["oracle"], long_rollouts=True)
 # What a manifest calls each class. These never change, whatever becomes of the class's own name.
 STORED_NAMES: dict[type, str] = STORED_BONUSES | {
     PPO: "PPO",
@@ -52,7 +53,6 @@ STORED_NAMES: dict[type, str] = STORED_BONUSES | {
     External: "External",
 }
 BASELINE = METHODS["ppo"]
-DEFAULT_METHODS = ("ppo", "oracle", "episodic-count", "rnd", "icm", "ngu")
 
 MethodLike = str | IntrinsicReward | Method
 

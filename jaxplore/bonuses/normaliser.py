@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxplore.bonuses.parts.moments import Moments
+from jaxplore.nn.loops import linear_recurrence
 
 RULES = ("return-std", "std", "z-score", "none")
 _MOMENTUM = 0.9
@@ -43,7 +44,8 @@ class Normaliser(struct.PyTreeNode):
     def _divide(self, rule: str, bonus: Array, discount: ArrayLike, least: Array) -> tuple["Normaliser", Array]:
         returns, samples = self.returns, bonus
         if rule == "return-std":
-            returns, samples = jax.lax.scan(lambda before, now: (discount * before + now,) * 2, returns, bonus)
+            samples = linear_recurrence(bonus.at[0].add(discount * returns), jnp.full_like(bonus, discount))
+            returns = samples[-1]
         moments = self.moments.add(samples)
         # A bonus that has never varied has no scale of its own.
         scale = jnp.maximum(jnp.maximum(moments.std(), least), 1e-3 * jnp.abs(moments.mean))

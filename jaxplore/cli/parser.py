@@ -3,20 +3,14 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
+from pkgutil import resolve_name
 from typing import Any, NoReturn
 
-from jaxplore.agents.ppo.method import PPO
-from jaxplore.agents.registry import DEFAULT_METHODS, as_method
-from jaxplore.checking.agent import check_agent
-from jaxplore.checking.bonus import check_bonus
-from jaxplore.cli import browse, hosts
 from jaxplore.cli.values import number, option, seeds, value_of
-from jaxplore.sweep.api import diagnose, restore, sweep
-from jaxplore.sweep.results import load
-from jaxplore.sweep.run.devices import leads
+from jaxplore.core.index import DEFAULT_METHODS
 from jaxplore.sweep.store.folder import StorageError
 from jaxplore_envs import InputError
 from jaxplore_envs.index import DISTRACTOR_NAMES
@@ -43,53 +37,15 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"jaxplore: error: {message}\n")
 
 
-def _by_name(flag: str, pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
-    if len(dict(pairs)) < len(pairs):
-        raise InputError(f"{flag} names a setting twice: list its values once, as NAME=V,V")
-    return dict(pairs)
-
-
-def _check(name: str, **options: Any) -> None:
-    method = as_method(name)
-    if getattr(method, "bonus", None):
-        check_bonus(method, **options)
-        print(f"{name} passes: it traces, keeps its shapes, stays finite, and its memory leaks nowhere")
-    if type(method) is not PPO or not method.bonus:
-        check_agent(method, **options)
-        print(f"{name} passes as an agent: it is pure, counts its steps, stays finite, and acts within the env's space")
-
-
-def _train(train: Callable[..., Any], pod: bool = False, **options: Any) -> None:
-    options |= {name: _by_name(f"--{name}", options[name]) for name in ("grid", "options") if name in options}
-    if not options.keys() & {"out", "dry_run"}:
-        raise InputError("--out is required, unless this is a --dry-run")
-    cluster = {name: options.pop(name) for name in ("coordinator", "hosts", "host") if name in options}
-    if pod or cluster:
-        hosts.join(**cluster)
-    results = train(**options)
-    if "dry_run" not in options and leads():
-        print(f"Wrote report.html, verdicts.csv, runs.csv, and the figures and tables to {results.folder}")
-
-
-def _report(folder: str) -> None:
-    results = load(folder)
-    sentences = f"\n\n{results.summary()}\n" * (results.runs["method"].nunique() == 1)
-    print(f"{results.table()}{sentences}\nWrote {results.report()}")
-
-
-def _restore(folder: str, **options: Any) -> None:
-    print(restore(folder, **options).table())
-
-
 def _parser() -> _Parser:
     parser = _Parser(prog="jaxplore", description="Which features of an environment break an exploration method?")
     parser.add_argument("--version", action="version", version=f"jaxplore {version('jaxplore')}")
     commands = parser.add_subparsers(required=True)
 
-    def command(name: str, run: Any, summary: str) -> Any:
-        # Options that are left out take the defaults of the Python function.
+    def command(name: str, run: str, summary: str) -> Any:
+        """`run` is imported only when it is called. Options that are left out take the defaults of that function."""
         subparser = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
-        subparser.set_defaults(run=run)
+        subparser.set_defaults(run=f"jaxplore.cli.{run}")
         return subparser.add_argument
 
     def env_options(add: Any, several: bool = False) -> None:
@@ -143,34 +99,36 @@ def _parser() -> _Parser:
         add("--hosts", type=number, metavar="N", help="the number of hosts, with --coordinator")
         add("--host", type=number, metavar="I", help="the number of this host, from 0, with --coordinator")
 
-    add = command("diagnose", partial(_train, diagnose), "say which features break a method, and why")
+    add = command("diagnose", "commands:diagnose", "say which features break a method, and why")
     add("method", nargs="+", metavar="NAME", help="a method's name or file.py:Class")
     add("--all-features", action="store_true", help="run a feature even where its control is not solved")
     training_options(add, "auto", "0.3 1 3")
 
-    add = command("sweep", partial(_train, sweep), "train methods on environments, and show which features break which")
+    add = command("sweep", "commands:sweep", "train methods on environments, and show which features break which")
     several = partial(add, nargs="+", action="extend")
     several("--methods", metavar="NAME", help=f"names or file.py:Class (default: {' '.join(DEFAULT_METHODS)})")
     several("--strengths", type=float, metavar="X", help="from 0, the control, to 1 (default: 0 1)")
     training_options(add, "8", "1")
 
-    add = command("report", _report, "print a stored sweep, and write its report")
+    add = command("report", "commands:report", "print a stored sweep, and write its report")
     add("folder", metavar="DIR")
 
-    add = command("restore", _restore, "bring back the runs that --replace set aside")
+    add = command("restore", "commands:restore", "bring back the runs that --replace set aside")
     add("folder", metavar="DIR")
     add("--env", metavar="LABEL", help="the env that was replaced")
     add("--method", metavar="LABEL", help="or the method")
     add("--revision", type=number, metavar="N", help="which of its earlier forms (default: the last to be set aside)")
 
-    add = command("check", _check, "try a bonus or an agent for wrong shapes, NaNs and code that does not trace")
+    add = command(
+        "check", "commands:check", "try a bonus or an agent for wrong shapes, NaNs and code that does not trace"
+    )
     add("name", metavar="file.py:Class")
     add("--env", metavar="ID", help="where to try it (default: StickyActions-v1)")
     env_options(add)
 
-    command("list", browse.list_all, "name every environment and method")
+    command("list", "listing:list_all", "name every environment and method")
 
-    add = command("show", browse.show, "draw an environment, and print what search proves about it")
+    add = command("show", "showing:show", "draw an environment, and print what search proves about it")
     add("name", metavar="ID", help="an id or a map file")
     env_options(add)
     add("--strength", type=float, metavar="X", help="from 0, the control, to 1 (default)")
@@ -185,7 +143,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         try:
             options = vars(parser.parse_args(arguments))
-            options.pop("run")(**options)
+            resolve_name(options.pop("run"))(**options)
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from jaxplore.sweep.choices import MAX_RUNS
+from jaxplore.core.index import MAX_RUNS
 
 
 def number(text: str) -> int | float:

@@ -32,7 +32,7 @@ class Task:
     observation_dtype: np.dtype
     symbols: tuple[int, ...] | None  # how many values each channel takes, if the observation is symbolic
     actions: Actions
-    horizon: int
+    horizon: int  # no episode is longer
     has_state_id: bool = False
     precision: str | None = None  # of matrix products; None leaves it to the device
     centre_and_scale: tuple[tuple[float, ...], ...] | None = None
@@ -48,7 +48,7 @@ class Task:
                 raise InputError(f"{env.name} tells no time limit: give its params, or the env, a max_steps_in_episode")
             if isinstance(limit, jax.core.Tracer):
                 raise InputError("max_steps_in_episode is traced: pass horizon=, the longest episode, to size memories")
-            horizon = as_count("max_steps_in_episode", np.asarray(limit).item())
+            horizon = env.room_for(as_count("max_steps_in_episode", np.asarray(limit).item()))
         return cls(
             observation_shape=obs.shape,
             observation_dtype=obs.dtype,

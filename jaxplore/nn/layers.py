@@ -4,7 +4,7 @@ Layers are named by hand, since a policy's weights are stored under their paths.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -12,8 +12,8 @@ from jax import Array
 
 from jaxplore.nn import one_hot
 from jaxplore.nn.columns import as_columns, as_rows, product
-from jaxplore.nn.one_hot import Inputs, OneHot
-from jaxplore.nn.precision import factors, in_bfloat16
+from jaxplore.nn.one_hot import Inputs, is_looked_up
+from jaxplore.nn.precision import factors
 from jaxplore_envs.core import platform
 
 RELU_GAIN = 2**0.5
@@ -40,26 +40,26 @@ def dense_params(
     return weights, module.param("bias", nn.initializers.zeros, (outputs,), jnp.float32)
 
 
-def _is_looked_up(x: Inputs) -> TypeGuard[OneHot]:
-    return isinstance(x, OneHot) and x.is_sparse
-
-
 def dense(x: Inputs, weights: Array, bias: Array, precision: str | None, activation: Activation | None) -> Array:
     """activation(W x + b). Without an activation it is an output, and is not rounded."""
     finish = activation or (lambda x: x)
 
     def in_columns(x: Inputs, weights: Array, bias: Array) -> Array:
         dtype, algorithm = factors(precision, platform.CPU, rounds_result=activation is not None)
-        if _is_looked_up(x) and not in_bfloat16(precision, platform.CPU):
-            columns = one_hot.product(weights.T, x)
+        if is_looked_up(x, platform.CPU):
+            columns = one_hot.product(weights.T, x, precision, platform.CPU).T.astype(dtype)
         else:
             columns = product(weights.astype(dtype), as_columns(one_hot.as_array(x)).astype(dtype), algorithm)
         return as_rows(finish(columns + bias.astype(dtype)[:, None]).astype(jnp.float32), x.shape[:-1])
 
-    def in_rows(inputs: Inputs, weights: Array, bias: Array) -> Array:
-        x = one_hot.as_array(inputs)
+    def in_rows(x: Inputs, weights: Array, bias: Array) -> Array:
         dtype, algorithm = factors(precision, platform.ACCELERATOR, rounds_result=activation is not None)
-        rows = jnp.einsum("...i,oi->...o", x.astype(dtype), weights.astype(dtype), precision=algorithm)
+        if is_looked_up(x, platform.ACCELERATOR):
+            rows = one_hot.product(weights.T, x, precision, platform.ACCELERATOR).reshape(*x.shape[:-1], -1)
+            rows = rows.astype(dtype)
+        else:
+            inputs = one_hot.as_array(x).astype(dtype)
+            rows = jnp.einsum("...i,oi->...o", inputs, weights.astype(dtype), precision=algorithm)
         return finish(rows + jnp.broadcast_to(bias.astype(dtype), rows.shape)).astype(jnp.float32)
 
     return platform.switch(x, weights, bias, cpu=in_columns, accelerator=in_rows)
@@ -73,7 +73,7 @@ class Dense(nn.Module):
 
     @nn.compact
     def __call__(self, x: Inputs) -> Array:
-        weights, bias = dense_params(self, x.shape[-1], self.features, self.gain, as_table=_is_looked_up(x))
+        weights, bias = dense_params(self, x.shape[-1], self.features, self.gain, is_looked_up(x, platform.CPU))
         return dense(x, weights, bias, self.precision, self.activation)
 
 

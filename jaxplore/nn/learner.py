@@ -8,18 +8,23 @@ import jax.numpy as jnp
 import optax
 from flax import struct
 from jax import Array
+from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
 
-
-def _nan_at_overflow(gradient: Array, params: Any) -> Array:
-    """Clipped by an infinite norm it would be 0, and the run would go on unmarked and learn nothing."""
-    return gradient + 0 * optax.tree.norm(gradient)
+Loss = Callable[[Any], tuple[Array, Any]]
+_ADAM = optax.scale_by_adam(eps=1e-5)
 
 
-def _adam(learning_rate: ArrayLike = 1.0, max_grad_norm: ArrayLike = 1.0) -> optax.GradientTransformation:
-    # One flat vector takes a few kernels in all, not a few for each layer.
-    clip, adam = optax.clip_by_global_norm(max_grad_norm), optax.adam(learning_rate, eps=1e-5)
-    return optax.flatten(optax.chain(optax.stateless(_nan_at_overflow), clip, adam))
+def _descend(
+    loss: Loss, flat: Array, optimiser: Any, unravel: Any, learning_rate: ArrayLike, max_grad_norm: ArrayLike
+) -> tuple[Array, Any, Any]:
+    """One flat vector takes a few kernels in all, not a few for each layer."""
+    gradients, extra = jax.grad(loss, has_aux=True)(unravel(flat))
+    norm = optax.tree.norm(gradient := ravel_pytree(gradients)[0])
+    # Clipped by an infinite norm it would be 0, and the run would go on unmarked and learn nothing.
+    scale = jnp.where(norm < max_grad_norm, 1, max_grad_norm / norm) + 0 * norm
+    direction, optimiser = _ADAM.update(scale * gradient, optimiser)
+    return flat - learning_rate * direction, optimiser, extra
 
 
 class Learner(struct.PyTreeNode):
@@ -28,19 +33,17 @@ class Learner(struct.PyTreeNode):
 
     @classmethod
     def of(cls, params: Any) -> Self:
-        return cls(params, _adam().init(params) if jax.tree.leaves(params) else None)
+        return cls(params, _ADAM.init(ravel_pytree(params)[0]) if jax.tree.leaves(params) else None)
 
     @property
     def finite(self) -> Array:
         return jnp.all(jnp.array([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(self.params)]))
 
-    def descend(
-        self, loss: Callable[[Any], tuple[Array, Any]], learning_rate: ArrayLike, max_grad_norm: ArrayLike
-    ) -> tuple["Learner", Any]:
+    def descend(self, loss: Loss, learning_rate: ArrayLike, max_grad_norm: ArrayLike) -> tuple["Learner", Any]:
         """One step. `loss` gives a number to lower, and anything to hand back."""
-        gradients, extra = jax.grad(loss, has_aux=True)(self.params)
-        updates, optimiser = _adam(learning_rate, max_grad_norm).update(gradients, self.optimiser)
-        return Learner(optax.apply_updates(self.params, updates), optimiser), extra
+        flat, unravel = ravel_pytree(self.params)
+        flat, optimiser, extra = _descend(loss, flat, self.optimiser, unravel, learning_rate, max_grad_norm)
+        return Learner(unravel(flat), optimiser), extra
 
     def fit(
         self,
@@ -54,11 +57,16 @@ class Learner(struct.PyTreeNode):
 
         `loss` takes the parameters, a minibatch and the number of the step.
         """
-        count = len(jax.tree.leaves(minibatches)[0])
+        count, (flat, unravel) = len(jax.tree.leaves(minibatches)[0]), ravel_pytree(self.params)
+        names: list[str] = []
 
-        def descend(learner: Learner, step: Array) -> tuple[Learner, dict[str, Array]]:
+        def descend(carry: tuple[Array, Any], step: Array) -> tuple[tuple[Array, Any], Array]:
             minibatch = jax.tree.map(lambda leaf: leaf[step % count], minibatches)
-            return learner.descend(lambda params: loss(params, minibatch, step), learning_rate, max_grad_norm)
+            flat, optimiser, metrics = _descend(
+                lambda params: loss(params, minibatch, step), *carry, unravel, learning_rate, max_grad_norm
+            )
+            names[:] = metrics
+            return (flat, optimiser), jnp.array(list(metrics.values()))
 
-        learner, metrics = jax.lax.scan(descend, self, jnp.arange(epochs * count))
-        return learner, jax.tree.map(jnp.mean, metrics)
+        (flat, optimiser), metrics = jax.lax.scan(descend, (flat, self.optimiser), jnp.arange(epochs * count))
+        return Learner(unravel(flat), optimiser), dict(zip(names, metrics.mean(axis=0), strict=True))

@@ -1,9 +1,11 @@
 """One-hot features that are never written out where they need not be.
 
-A first layer's product with them is a sum of a few rows of its matrix, which a CPU looks up several times faster.
+A first layer's product with them is a sum of a few rows of its matrix, which is faster to look up.
 """
 
 import math
+from functools import partial
+from typing import Any, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +15,8 @@ from jax import Array
 
 from jaxplore.nn import vectors
 from jaxplore.nn.columns import as_columns
+from jaxplore.nn.precision import in_bfloat16
+from jaxplore_envs.core import platform
 
 _LEAST_VALUES = 5  # for each symbol; with fewer, a product is as fast
 _MOST_AT_ONCE = 27  # rows in one sum, beyond which a CPU runs out of registers
@@ -34,10 +38,6 @@ class OneHot(struct.PyTreeNode):
     @property
     def size(self) -> int:
         return math.prod(self.shape)
-
-    @property
-    def is_sparse(self) -> bool:
-        return sum(self.counts) >= _LEAST_VALUES * len(self.counts)
 
     def ones(self) -> Array:
         return vectors.one_hot(self.symbols, self.counts)
@@ -86,36 +86,63 @@ def _rows(symbols: Array, counts: tuple[int, ...]) -> Array:
     return jnp.where((symbols >= 0) & (symbols < np.tile(sizes, cells)[None]), first.reshape(1, -1) + symbols, -1)
 
 
-def _sum_of_rows(counts: tuple[int, ...], table: Array, symbols: Array) -> Array:
-    """Its loop keeps XLA from fusing the sums into what reads them by columns, which is ten times as slow."""
-    fewest = max(math.ceil(symbols.shape[1] / _MOST_AT_ONCE), 2)
-    groups = min(range(fewest, 2 * fewest), key=lambda groups: -symbols.shape[1] % groups)
-    rows = jnp.pad(_rows(symbols, counts), [(0, 0), (0, -symbols.shape[1] % groups)], constant_values=-1)
+def _sum_of_rows(table: Array, rows: Array, total: Array) -> Array:
+    # Separate gathers fuse into their sum, where one large gather would be written out first.
+    for row in jnp.unstack(rows, axis=1):
+        total += table.at[row].get(mode="clip", wrap_negative_indices=False)
+    return total
+
+
+def _sum_in_groups(table: Array, rows: Array, total: Array) -> Array:
+    """The loop keeps a CPU from fusing the sums into what reads them by columns, which is ten times as slow."""
+    fewest = max(math.ceil(rows.shape[1] / _MOST_AT_ONCE), 2)
+    groups = min(range(fewest, 2 * fewest), key=lambda groups: -rows.shape[1] % groups)
+    padding = -rows.shape[1] % groups
+    rows = jnp.pad(rows, [(0, 0), (0, padding)])
     size = rows.shape[1] // groups
 
     def add_group(group: Array, total: Array) -> Array:
-        # Separate gathers fuse into their sum, where one large gather would be written out first.
-        for row in jnp.unstack(jax.lax.dynamic_slice_in_dim(rows, group * size, size, axis=1), axis=1):
-            total += table.at[row].get(mode="clip", wrap_negative_indices=False)
-        return total
+        return _sum_of_rows(table, jax.lax.dynamic_slice_in_dim(rows, group * size, size, axis=1), total)
 
-    clipped = (rows < 0).sum(axis=1, keepdims=True)
-    return jax.lax.fori_loop(0, groups, add_group, -clipped * table[:1])
+    return jax.lax.fori_loop(0, groups, add_group, total - padding * table[:1])
 
 
-def _gradient(counts: tuple[int, ...], symbols: Array, gradient: Array) -> tuple[Array, None]:
+@partial(jax.custom_vjp, nondiff_argnums=(0, 1, 2))
+def _look_up(path: str, precision: str | None, counts: tuple[int, ...], table: Array, symbols: Array) -> Array:
+    rows = _rows(symbols, counts)
+    # A symbol that is no feature is clipped to the first row, which is taken off again.
+    start = -(rows < 0).sum(axis=1, keepdims=True) * table[:1].astype(jnp.float32)
+    return (_sum_in_groups if path == platform.CPU else _sum_of_rows)(table, rows, start)
+
+
+def _look_up_keeping(*arguments: Any) -> tuple[Array, Array]:
+    return _look_up(*arguments), arguments[-1]
+
+
+def _pull_back(path: str, precision: str | None, counts: tuple[int, ...], symbols: Array, gradient: Array) -> Any:
     """It stays a product, since a scatter is no faster."""
-    return as_columns(vectors.one_hot(symbols, counts)) @ gradient, None
+    ones = vectors.one_hot(symbols, counts)
+    if path == platform.CPU:
+        return as_columns(ones) @ gradient, None
+    dtype = jnp.bfloat16 if in_bfloat16(precision, path) else jnp.float32
+    options: dict[str, Any] = {"precision": "highest", "preferred_element_type": jnp.float32}
+    return jnp.einsum("si,so->io", ones.astype(dtype), gradient.astype(dtype), **options), None
 
 
-_look_up = jax.custom_vjp(_sum_of_rows, nondiff_argnums=(0,))
-_look_up.defvjp(lambda counts, table, symbols: (_sum_of_rows(counts, table, symbols), symbols), _gradient)
+_look_up.defvjp(_look_up_keeping, _pull_back)
 
 
-def product(table: Array, x: OneHot) -> Array:
-    """[inputs, outputs] with x, as columns [outputs, samples]."""
-    symbols = x.symbols.reshape(-1, x.symbols.shape[-1])
+def is_looked_up(x: Inputs, path: str) -> TypeGuard[OneHot]:
+    """An accelerator's products are so fast that only a few symbols are better looked up."""
+    if not isinstance(x, OneHot) or sum(x.counts) < _LEAST_VALUES * len(x.counts):
+        return False
+    return path == platform.CPU or x.symbols.shape[-1] <= _MOST_AT_ONCE
+
+
+def product(table: Array, x: OneHot, precision: str | None, path: str) -> Array:
+    """Of x with a matrix [inputs, outputs], as float32 [samples, outputs]."""
+    look_up, symbols = partial(_look_up, path, precision, x.counts), x.symbols.reshape(-1, x.symbols.shape[-1])
     if x.absent is None:
-        return _look_up(x.counts, table, symbols).T
-    absent, present = x.levels()
-    return _look_up(x.counts, (present - absent)[:, None] * table, symbols).T + (absent @ table)[:, None]
+        return look_up(table, symbols)
+    absent, present = x.levels()[..., None]
+    return look_up((present - absent) * table, symbols) + (absent * table).sum(axis=0, keepdims=True)

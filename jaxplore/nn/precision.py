@@ -1,5 +1,6 @@
 """What matrix products are taken in. A precision is "float32", "bfloat16", or None for what suits the device."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -36,3 +37,13 @@ def einsum(precision: str | None, axes: str, *arrays: Array) -> Array:
     return platform.switch(
         *arrays, cpu=partial(product, platform.CPU), accelerator=partial(product, platform.ACCELERATOR)
     )
+
+
+def with_rounded_weights(precision: str | None, function: Callable[[Any], Any], params: Any) -> Any:
+    """`function(params)`, which takes no gradient. XLA would round the matrices anew in each turn of its loops."""
+
+    def rounded_first(params: Any) -> Any:
+        dtype, _ = factors(precision, platform.ACCELERATOR, rounds_result=True)
+        return function(jax.tree.map(lambda leaf: leaf.astype(dtype) if leaf.ndim == 2 else leaf, params))
+
+    return platform.switch(params, cpu=function, accelerator=rounded_first)

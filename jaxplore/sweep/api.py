@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
-from jaxplore.agents.registry import DEFAULT_METHODS, MethodLike
+from jaxplore.agents.registry import MethodLike
+from jaxplore.core.index import DEFAULT_METHODS
 from jaxplore.sweep import choices, designs
 from jaxplore.sweep.plan import Plan
 from jaxplore.sweep.results import Results

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from jaxplore.agents.registry import as_method, default_label
+from jaxplore.core.index import MAX_RUNS
 from jaxplore.core.settings import Settings
 from jaxplore.training.agent import Method
 from jaxplore_envs import adapt
@@ -19,7 +20,6 @@ from jaxplore_envs.core.checks import InputError, as_count, check_name, check_ra
 from jaxplore_envs.world.sizes import SIZES
 
 _LARGEST_SEED = 2**31 - 1
-MAX_RUNS = 1_000_000
 _MAX_ENVS = 10_000
 _AS_TEXT = re.compile(r"None|\((\d+,( \d+,?)*)?\)")
 

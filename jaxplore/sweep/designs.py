@@ -4,7 +4,8 @@ import dataclasses
 import math
 from typing import Any
 
-from jaxplore.sweep.choices import MAX_RUNS, paths_of, read_grid, read_numbers, read_seeds
+from jaxplore.core.index import MAX_RUNS
+from jaxplore.sweep.choices import paths_of, read_grid, read_numbers, read_seeds
 from jaxplore.sweep.plan import CONTROL_AND_FEATURE
 from jaxplore.sweep.rounds import Axes, Design
 from jaxplore.training.agent import Method

@@ -127,12 +127,8 @@ class Results:
         return write_report(folder, made, of_format_1)["report.html"]
 
     def _footage(self, run: int) -> Footage:
-        stored = self._rows.stored[run]
-        with store.opened(self._source / "results" / stored.batch) as arrays:
-            maps, cells, actions = (
-                arrays[x][stored.row] if x in arrays else None for x in ("maps", "open_cells", "actions")
-            )
-            return Footage(maps, cells, actions, arrays[f"film_{stored.row}"].tobytes() if stored.filmed else None)
+        maps, cells, actions, film = map(self._rows.stored[run].picture, ("maps", "open_cells", "actions", "film"))
+        return Footage(maps, cells, actions, None if film is None else film.tobytes())
 
     def _sources(self, run: int, env: Any, method: Any) -> tuple[Folder, Manifest, store.StoredRun, Any, Any]:
         if not isinstance(run, int | np.integer) or not 0 <= run < len(self._rows.stored):

@@ -17,8 +17,9 @@ from jaxplore.sweep.results import Results
 from jaxplore.sweep.rows import Rows
 from jaxplore.sweep.run import forecast
 from jaxplore.sweep.run.devices import Devices, agree, leads
-from jaxplore.sweep.run.schedule import Schedule, Trainers
+from jaxplore.sweep.run.schedule import Schedule
 from jaxplore.sweep.run.trainer import Trainer, compiled_programs_kept
+from jaxplore.sweep.run.trainers import Trainers
 from jaxplore.sweep.store import batches as store
 from jaxplore.sweep.store.checkpoints import Checkpoints
 from jaxplore.sweep.store.folder import files, is_partial, locate
@@ -66,6 +67,7 @@ class Session(ExitStack):
         self._scratch = tempfile.TemporaryDirectory() if running.out is None else None
         self._folder = locate(self._scratch.name if self._scratch else str(running.out))
         self._identities, self._holds_folder = identities(plan), False
+        self._read: dict[str, list[store.StoredRun]] = {}
         self._trainers = Trainers(devices, running.batch_size, plan.programs(foreseen))
         self._progress, self._notices = running.progress and leads(), self._open()
         for label, moved in plan.moved.items():
@@ -84,7 +86,7 @@ class Session(ExitStack):
         return notices
 
     def _read_finished(self) -> None:
-        self._finished = {run.origin.key: run for run in store.read(self._folder, self._manifest)}
+        self._finished = {run.origin.key: run for run in store.read(self._folder, self._manifest, self._read)}
 
     def _prepare(self, wanted: list[Labels], title: str) -> tuple[Twins, list[Trainer]]:
         programs = self._plan.programs(wanted, self._watched_seeds)

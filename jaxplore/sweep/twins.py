@@ -55,11 +55,11 @@ class Twins:
 
     def copy_finished(self, folder: Folder, manifest: Manifest) -> None:
         """Store the runs whose leaders an earlier sweep has trained."""
-        rows = defaultdict(set)
+        by_batch = defaultdict(list)
         for run in self._finished_leaders:
-            rows[run.batch].add(run.row)
-        for name, leading in rows.items():
-            batch = store.read_batch(folder, name).take(sorted(leading))
+            by_batch[run.batch].append(run)
+        for leading in by_batch.values():
+            batch = store.whole_batch(folder, leading[0]).take(sorted({run.row for run in leading}))
             store.add(folder, manifest, self._with_rows(batch, range(0), self._rows_to_copy(batch)))
 
     def reporting_to(self, callback: Callback) -> Callback:

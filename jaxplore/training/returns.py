@@ -1,12 +1,12 @@
 """Returns over a rollout, right at time-outs: generalised advantages (Schulman et al.) and sums of a few steps."""
 
 import chex
-import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from jaxplore.core.transition import last_steps
+from jaxplore.nn.loops import linear_recurrence
 
 
 def gae(
@@ -25,12 +25,7 @@ def gae(
     chex.assert_equal_shape([reward, value, next_value, terminated, done])
     error = reward + discount * jnp.where(terminated, 0, next_value) - value
     decay = jnp.where(done, 0, discount * trace_decay).astype(error.dtype)
-
-    def back(later: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
-        advantage = step[0] + step[1] * later
-        return advantage, advantage
-
-    return jax.lax.scan(back, jnp.zeros_like(error[0]), (error, decay), reverse=True)[1]
+    return linear_recurrence(error, decay, reverse=True)
 
 
 def multi_step(

@@ -1,5 +1,6 @@
 """Run a policy in many environments. Only the policy and the environment are in the sequential loop."""
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -8,10 +9,12 @@ from flax import struct
 from jax import Array
 
 from jaxplore.core.transition import Transition
+from jaxplore.nn.loops import scan_over_envs
 from jaxplore.training.metrics import Average, Metrics
 from jaxplore.training.policy import FunctionPolicy, Policy
 from jaxplore.training.stepper import ACHIEVEMENT, Stepper
-from jaxplore_envs.core.platform import unfused
+from jaxplore_envs.core import platform
+from jaxplore_envs.core.trees import take
 
 
 class Envs(struct.PyTreeNode):
@@ -72,16 +75,35 @@ def collect(
     stepper: Stepper, policy: Policy | FunctionPolicy, envs: Envs, key: Array, steps: int
 ) -> tuple[Envs, Rollout]:
     """Sample actions from the policy for `steps` steps. All randomness is drawn before the loop."""
+    play = partial(_collect, stepper, policy, steps)
+    if not (episodes := stepper.most_episodes(steps)):
+        return play(0, envs, key)
+    # Levels that are drawn only where episodes end would make an accelerator's host wait on every step.
+    return platform.switch(envs, key, cpu=partial(play, 0), accelerator=partial(play, episodes))
 
-    def advance(envs: Envs, draws: tuple[Array, Array]) -> tuple[Envs, Rollout]:
-        keys, noise = draws
-        carry, action, decision, kept = policy.act(envs.carry, envs.obs, envs.age == 0, noise)
-        step = jax.vmap(stepper.step)(keys, envs.state, action)
+
+def _collect(
+    stepper: Stepper, policy: Policy | FunctionPolicy, steps: int, spare_starts: int, envs: Envs, key: Array
+) -> tuple[Envs, Rollout]:
+    count, (env_key, action_key) = len(envs.age), jax.random.split(key)
+    if spare_starts:
+        env_key, start_key = jax.random.split(env_key)
+        start = partial(stepper.env.reset, params=stepper.params)
+        starts = jax.vmap(jax.vmap(start))(jax.random.split(start_key, (count, spare_starts)))
+
+    def advance(carry: tuple[Envs, Array | None], draws: tuple[Array, Array]) -> tuple[Any, Rollout]:
+        (envs, used), (keys, noise) = carry, draws
+        memory, action, decision, kept = policy.act(envs.carry, envs.obs, envs.age == 0, noise)
+        if used is None:
+            step = jax.vmap(stepper.step)(keys, envs.state, action)
+        else:
+            step = jax.vmap(stepper.step_towards)(jax.vmap(take)(starts, used), keys, envs.state, action)
+            used += step.done
         transition = Transition(
             obs=envs.obs,
             action=action,
             reward=step.reward,
-            next_obs=unfused(step.next_obs),  # fused into the stacking, it is drawn far slower
+            next_obs=platform.unfused(step.next_obs),  # fused into the stacking, it is drawn far slower
             terminated=step.terminated,
             truncated=step.truncated,
             age=envs.age,
@@ -92,9 +114,10 @@ def collect(
         earned = envs.episode_return + step.reward
         succeeded = envs.succeeded | jnp.asarray(step.info.get("success", False), bool)
         age, episode_return = jnp.where(step.done, 0, envs.age + 1), jnp.where(step.done, 0, earned)
-        envs = Envs(step.obs, step.state, age, episode_return, carry, succeeded & ~step.done)
-        return envs, Rollout(transition, earned, succeeded, step.info, kept, step.real, step.notes)
+        envs = Envs(step.obs, step.state, age, episode_return, memory, succeeded & ~step.done)
+        return (envs, used), Rollout(transition, earned, succeeded, step.info, kept, step.real, step.notes)
 
-    env_key, action_key = jax.random.split(key)
-    shape = (steps, len(envs.age))
-    return jax.lax.scan(advance, envs, (jax.random.split(env_key, shape), policy.noise(action_key, shape)))
+    draws = jax.random.split(env_key, (steps, count)), policy.noise(action_key, (steps, count))
+    used = jnp.zeros(count, jnp.int32) if spare_starts else None
+    (envs, _), rollout = scan_over_envs(advance, (envs, used), draws, count)
+    return envs, rollout

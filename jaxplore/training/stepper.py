@@ -1,5 +1,6 @@
 """One environment as a rollout drives it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from jax import Array
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
 from jaxplore_envs.core.door import AdaptedEnv
+from jaxplore_envs.core.trees import select
 
 _KEPT_INFO = ("success", "death", "progress", "watching", "cell")
 ACHIEVEMENT = "Achievements/"  # how Craftax names each of its own in `info`, as a percentage at an episode's end
@@ -45,7 +47,23 @@ class Stepper:
         return self.env.reset(key, self.params)
 
     def step(self, key: Array, state: Any, action: Array) -> Step:
-        obs, after, reward, terminated, truncated, info = self.env.step(key, state, action, self.params)
+        return self._told(state, *self.env.step(key, state, action, self.params))
+
+    def most_episodes(self, steps: int) -> int:
+        """How many starts to draw ahead for so many steps, if the env's are best drawn so. Otherwise 0."""
+        shortest = self.env.shortest_episode
+        is_plain = type(self).step is Stepper.step and type(self).reset is Stepper.reset
+        return math.ceil(steps / min(shortest, self.task.horizon)) if shortest and is_plain else 0
+
+    def step_towards(self, start: tuple[Array, Any], key: Array, state: Any, action: Array) -> Step:
+        """`step`, with this as the next episode's start."""
+        step = self._told(state, *self.env.step_without_reset(key, state, action, self.params))
+        obs, after = select(step.done, start, (step.obs, step.state))
+        return step._replace(obs=obs, state=after)
+
+    def _told(
+        self, state: Any, obs: Array, after: Any, reward: Array, terminated: Array, truncated: Array, info: Any
+    ) -> Step:
         kept = {name: x for name, x in info.items() if name in _KEPT_INFO or str(name).startswith(ACHIEVEMENT)}
         ids = (self.env.state_id(state, self.params), info["state_id"]) if self.task.has_state_id else (None, None)
         return Step(obs, after, reward, info["final_observation"], terminated, truncated, kept, ids)

@@ -1,13 +1,17 @@
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import pandas as pd
 import pytest
 from PIL import Image
 
+import jaxplore as jx
 import jaxplore_envs as jxe
 from jaxplore import cli
+from jaxplore.agents.registry import METHODS
+from jaxplore.core.index import METHOD_NAMES
 from jaxplore.sweep.run.trainer import Trainer
 
 QUICK = ["sweep", "--envs", "NoisyTV-v0", "--methods", "ppo", "--seeds", "1"]
@@ -168,7 +172,7 @@ def test_a_bonus_in_a_file_is_checked_and_swept(refusal, tmp_path, capsys, monke
 
 def test_a_list_that_is_given_twice_is_added_to(monkeypatch):
     asked = {}
-    monkeypatch.setattr(cli.parser, "sweep", lambda **options: asked.update(options))
+    monkeypatch.setattr(import_module("jaxplore.sweep.api"), "sweep", lambda **options: asked.update(options))
     cli.main(
         [
             "sweep",
@@ -187,6 +191,17 @@ def test_a_list_that_is_given_twice_is_added_to(monkeypatch):
         ]
     )
     assert asked == {"methods": ["a", "b", "c"], "weights": [1, 3], "envs": ["x"], "dry_run": True}
+
+
+@pytest.mark.parametrize("argument", ["--help", "list"])
+def test_help_and_the_list_import_no_jax(argument):
+    command = [sys.executable, "-X", "importtime", "-m", "jaxplore", argument]
+    imported = re.findall(r"\| +(\S+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.MULTILINE)
+    assert "jaxplore.cli.parser" in imported and not {"jax", "numpy", "pandas"} & set(imported)
+
+
+def test_the_list_has_every_method_and_sweep_is_the_function():
+    assert list(METHODS) == METHOD_NAMES and jx.sweep is import_module("jaxplore.sweep.api").sweep
 
 
 def test_only_a_dry_run_needs_no_folder(refusal):

@@ -1,11 +1,13 @@
 """What a sweep meets on accelerators and their machines, played by CPUs and stand-ins."""
 
+import contextlib
 import json
 import math
 import os
 import shutil
 import subprocess
 import sys
+import threading
 import types
 from pathlib import Path
 
@@ -15,10 +17,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import jaxplore as jx
-from jaxplore.sweep.run import schedule
+from jaxplore.sweep.run import schedule, trainers
 from jaxplore.sweep.run.batch import Batch
 from jaxplore.sweep.run.devices import Devices
 from jaxplore.sweep.run.trainer import Trainer
+from jaxplore.sweep.store import shards
 from jaxplore_envs.core import platform
 from support import timer, tiny_ppo
 
@@ -124,7 +127,7 @@ def test_a_device_that_fails_in_training_is_heard(text, kind, message, monkeypat
 @pytest.mark.slow
 def test_a_checkpoints_size_has_a_bound(monkeypatch):
     [whole] = sweep(seeds=8, dry_run=True)["batch size"]
-    monkeypatch.setattr(schedule, "_MOST_SAVED_BYTES", 5000)
+    monkeypatch.setattr(trainers, "MOST_SAVED_BYTES", 5000)
     [bounded], [chosen] = (sweep(seeds=8, dry_run=True, batch_size=size)["batch size"] for size in (None, 8))
     assert bounded < whole and chosen == 8
 
@@ -164,3 +167,58 @@ def test_hosts_that_are_not_joined_are_refused_before_training(tmp_path, monkeyp
     with pytest.raises(jx.InputError, match=r"one of 4 hosts.*--pod"):
         sweep(out=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("fit_together", [True, False])
+def test_an_accelerator_has_several_batches_in_flight_if_they_fit(fit_together, monkeypatch):
+    both, train, met = threading.Barrier(2, timeout=10 if fit_together else 0.5), schedule.Schedule._train, []
+
+    def train_once_the_other_has_begun(*arguments):
+        with contextlib.suppress(threading.BrokenBarrierError):
+            met.append(both.wait())
+        train(*arguments)
+
+    monkeypatch.setattr(schedule.Schedule, "_train", train_once_the_other_has_begun)
+    monkeypatch.setattr(schedule, "MOST_SAVED_BYTES", 1e9 if fit_together else 1)
+    with platform.forced(platform.ACCELERATOR):
+        assert len(sweep(batch_size=1).runs) == 2 and len(met) == 2 * fit_together
+
+
+def test_an_accelerator_trains_on_while_its_checkpoint_is_written(tmp_path, monkeypatch):
+    write, points, trained_on = shards.write, [], threading.Event()
+
+    def slow_write(*arguments):
+        assert trained_on.wait(10)
+        write(*arguments)
+
+    def stop_at_the_second(point):
+        points.append(point["step"])
+        if len(set(points)) == 2:
+            trained_on.set()
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(shards, "write", slow_write)
+    with platform.forced(platform.ACCELERATOR):
+        with pytest.raises(KeyboardInterrupt):
+            sweep(out=tmp_path, checkpoint_seconds=0, callback=stop_at_the_second)
+        resumed = sweep(out=tmp_path, callback=lambda point: points.append(point["step"]))
+        assert sorted(set(points)) == [64, 128, 192, 256] and points.count(64) == 2
+        assert_frame_equal(resumed.curves, sweep().curves)
+
+
+def test_a_save_that_fails_in_the_background_stops_the_sweep(tmp_path, monkeypatch):
+    def full_disk(*arguments):
+        raise jx.StorageError("no space left")
+
+    monkeypatch.setattr(shards, "write", full_disk)
+    with platform.forced(platform.ACCELERATOR), pytest.raises(jx.StorageError, match="no space"):
+        sweep(out=tmp_path, checkpoint_seconds=0)
+
+
+def test_a_sweep_and_its_report_read_each_batch_once(tmp_path, monkeypatch):
+    sweep(out=tmp_path)
+    monkeypatch.undo()
+    stored, opened, open_file = set((tmp_path / "results").iterdir()), [], Path.open
+    monkeypatch.setattr(Path, "open", lambda file, *a, **k: opened.append(file) or open_file(file, *a, **k))
+    sweep(out=tmp_path)
+    assert stored and sorted(file for file in opened if file in stored) == sorted(stored)

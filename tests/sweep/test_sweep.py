@@ -142,7 +142,7 @@ def test_a_method_that_an_env_cannot_serve_is_not_applicable():
     assert list(results.runs["method"]) == ["plain"] and "oracle n/a" in " ".join(results.table().split())
 
 
-@pytest.mark.parametrize(("size", "count"), [("small", 5), ("large", 4)])
+@pytest.mark.parametrize(("size", "count"), [("small", 4), ("large", 4)])
 def test_one_method_on_the_nine_features_needs_few_programs(size, count):
     envs = choices.read_envs(FEATURE_IDS, size=size)
     programs = programs_of(envs, choices.read_methods(["rnd"]))

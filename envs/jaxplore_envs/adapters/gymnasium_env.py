@@ -1,6 +1,5 @@
 """Any gymnax env as a Gymnasium one."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -8,15 +7,20 @@ import gymnasium
 import jax
 import numpy as np
 
-from jaxplore_envs.core import spaces
+from jaxplore_envs.adapters.gymnasium_spaces import as_member, convert
 from jaxplore_envs.core.checks import InputError, check_name
 from jaxplore_envs.core.door import AdaptedEnv, adapt
-from jaxplore_envs.registry import make
+from jaxplore_envs.index import make
 
 
 def _key(words: Any) -> jax.Array:
     """Whichever generator JAX is set to use."""
     return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
+def own_info(info: dict[str, Any]) -> dict[str, Any]:
+    """Without what Gymnasium tells in other ways."""
+    return {name: value for name, value in info.items() if name not in ("final_observation", "terminated", "truncated")}
 
 
 @jax.jit(static_argnums=0)
@@ -27,8 +31,7 @@ def _reset(env: AdaptedEnv, words: Any, params: Any) -> tuple[Any, Any]:
 @jax.jit(static_argnums=0)
 def _step(env: AdaptedEnv, words: Any, state: Any, action: Any, params: Any) -> tuple[Any, ...]:
     obs, state, reward, terminated, truncated, info = env.step_without_reset(_key(words), state, action, params)
-    own = {name: value for name, value in info.items() if name not in ("final_observation", "terminated", "truncated")}
-    return state, (obs, reward, terminated, truncated, own)
+    return state, (obs, reward, terminated, truncated, own_info(info))
 
 
 class GymnasiumEnv(gymnasium.Env):
@@ -41,8 +44,8 @@ class GymnasiumEnv(gymnasium.Env):
             check_name("render_mode", render_mode, self.metadata["render_modes"])
         self._adapted = adapt(env, flat=False)
         self.env, self.params, self.render_mode = env, jax.device_put(params), render_mode
-        self.observation_space = _convert(env.observation_space(params))
-        self.action_space = _convert(env.action_space(params))
+        self.observation_space = convert(env.observation_space(params))
+        self.action_space = convert(env.action_space(params))
         self.state: Any = None
 
     def _next_words(self) -> Any:
@@ -52,7 +55,7 @@ class GymnasiumEnv(gymnasium.Env):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         obs, self.state = _reset(self._adapted, self._next_words(), self.params)
-        return _as_member(self.observation_space, obs), {}
+        return as_member(self.observation_space, obs), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self.state is None:
@@ -60,11 +63,9 @@ class GymnasiumEnv(gymnasium.Env):
         space = self.action_space
         if isinstance(space, gymnasium.spaces.Discrete) and not 0 <= action - space.start < space.n:
             raise InputError(f"action {action!r} is not in {space}")
-        self.state, result = _step(
-            self._adapted, self._next_words(), self.state, _as_member(space, action), self.params
-        )
+        self.state, result = _step(self._adapted, self._next_words(), self.state, as_member(space, action), self.params)
         obs, reward, terminated, truncated, info = jax.tree.map(np.asarray, result)
-        obs, info = _as_member(self.observation_space, obs), jax.tree.map(np.ndarray.tolist, info)
+        obs, info = as_member(self.observation_space, obs), jax.tree.map(np.ndarray.tolist, info)
         return obs, float(reward), bool(terminated), bool(truncated), info
 
     @cached_property
@@ -80,29 +81,6 @@ class RegisteredEnv(GymnasiumEnv):
 
     def __init__(self, env_id: str, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(*make(env_id, **options), render_mode)
-
-
-def _convert(space: Any) -> gymnasium.Space:
-    if isinstance(space, gymnasium.Space):
-        return space
-    if spaces.is_composite(space):
-        if isinstance(space.spaces, Mapping):
-            return gymnasium.spaces.Dict({name: _convert(part) for name, part in space.spaces.items()})
-        return gymnasium.spaces.Tuple(map(_convert, space.spaces))
-    spec = spaces.spec_of(space)
-    if hasattr(space, "low"):
-        return gymnasium.spaces.Box(spec.low.astype(spec.dtype), spec.high.astype(spec.dtype), dtype=spec.dtype.type)
-    start, counts = spec.low.astype(np.int64), (spec.high - spec.low + 1).astype(np.int64)
-    if spec.shape:
-        return gymnasium.spaces.MultiDiscrete(counts, start=start)
-    return gymnasium.spaces.Discrete(int(counts), start=int(start))
-
-
-def _as_member(space: Any, value: Any) -> Any:
-    """In NumPy, with the dtypes and shapes that the space states."""
-    if not spaces.is_composite(space):
-        return np.array(value, space.dtype).reshape(space.shape)[()]
-    return spaces.assembled(space, (_as_member(*pair) for pair in spaces.parts(space, value)))
 
 
 def to_gymnasium(env: Any, params: Any = None, render_mode: str | None = None) -> GymnasiumEnv:

@@ -18,9 +18,10 @@ def _in_gymnax(gymnax: Any) -> None:
 
 
 def _in_gymnasium(gymnasium: Any) -> None:
+    one = "jaxplore_envs.adapters.gymnasium_env:RegisteredEnv"
+    many = "jaxplore_envs.adapters.gymnasium_vector:registered_vector_env"
     for env_id in ids():
-        entry_point = "jaxplore_envs.adapters.gymnasium_env:RegisteredEnv"
-        gymnasium.register(f"jaxplore/{env_id}", entry_point, kwargs={"env_id": env_id})
+        gymnasium.register(f"jaxplore/{env_id}", one, vector_entry_point=many, kwargs={"env_id": env_id})
 
 
 def _in_visualizer(module: Any) -> None:

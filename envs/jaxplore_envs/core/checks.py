@@ -8,9 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-
-class InputError(ValueError):
-    """Something the user asked for cannot be done. The message is one line."""
+from jaxplore_envs.core.errors import InputError
 
 
 def check_name(what: str, name: object, known: Collection[str]) -> None:

@@ -107,6 +107,11 @@ class AdaptedEnv:
     def step_budget(self) -> int | None:
         return declared(self.source, "step_budget")
 
+    @property
+    def shortest_episode(self) -> int | None:
+        """Where levels are costly and `reset` is all that begins an episode: no episode terminates in fewer steps."""
+        return declared(self.source, "shortest_episode") if self.is_built_in else None
+
     def has_dial(self, params: Any) -> bool:
         return hasattr(params, "strength") and declared(self.source, "has_dial", lambda _: False)(params)
 
@@ -133,6 +138,10 @@ class AdaptedEnv:
     def horizon(self, params: Any) -> Any:
         name = stepping.time_limit_name(params)
         return getattr(params, name) if name else declared(self.source, "max_steps_in_episode")
+
+    def room_for(self, horizon: int) -> int:
+        """The steps to size memories for. Kindred tasks may ask for the same, and so share a compiled program."""
+        return self._own("room_for", lambda horizon: horizon)(horizon)
 
     def observation_spec(self, params: Any) -> ArraySpec:
         obs, _ = jax.eval_shape(lambda: self.source.reset(jax.random.key(0), params))

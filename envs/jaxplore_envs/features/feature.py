@@ -15,6 +15,8 @@ from jaxplore_envs.world.mazes.winding import winding_maze
 from jaxplore_envs.world.sizes import BRANCHING_SIZES, SIZES, Size
 from jaxplore_envs.world.state import LAYOUTS, STAGES, Dial
 
+LONGEST_SMALL_HORIZON = 64
+
 
 @dataclass(frozen=True, kw_only=True)
 class Feature(GridEnv):
@@ -75,6 +77,10 @@ class Branching(Feature):
 
     def family(self) -> list[list[Level]]:
         return [self.stages(maze) for maze in base_mazes(self.size)]
+
+    def room_for(self, horizon: int) -> int:
+        """The small tasks that need memory then share one program with `ProceduralLevels-v1`."""
+        return LONGEST_SMALL_HORIZON if self.needs_memory and horizon == self.sizes["small"].horizon else horizon
 
     def resist_reflexes(self, levels: Iterable[Level]) -> bool:
         return all(resists_reflexes(level, self.scale.horizon, self.scale.reflex_limit) for level in levels)

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxplore_envs.features.feature import Branching, Feature
+from jaxplore_envs.features.feature import LONGEST_SMALL_HORIZON, Branching, Feature
 from jaxplore_envs.proofs.certificate import Proof
 from jaxplore_envs.proofs.search import Graph, explore
 from jaxplore_envs.world.mazes.draws import Draws
@@ -97,7 +97,8 @@ class ProceduralLevels1(Branching, ProceduralLevels):
     """
 
     id = "ProceduralLevels-v1"
-    sizes = BRANCHING_SIZES | {"small": replace(BRANCHING_SIZES["small"], moves=32, horizon=64)}  # three whole strips
+    # The small maze is three whole strips.
+    sizes = BRANCHING_SIZES | {"small": replace(BRANCHING_SIZES["small"], moves=32, horizon=LONGEST_SMALL_HORIZON)}
 
     @property
     def draws(self) -> list[Draws]:

@@ -1,6 +1,7 @@
 """The static part of a MiniGrid task."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -9,8 +10,8 @@ from gymnax import EnvParams
 from jax import Array
 
 from jaxplore_envs import fresh
-from jaxplore_envs.core import bits
-from jaxplore_envs.core.platform import unfused
+from jaxplore_envs.core import bits, platform
+from jaxplore_envs.core.trees import select
 from jaxplore_envs.minigrid import pixels, rules, view
 from jaxplore_envs.minigrid import things as th
 from jaxplore_envs.minigrid.levels.common import Levels
@@ -41,7 +42,14 @@ class MiniGridEngine:
         return self.levels.generate(noise)
 
     def restart(self, ended: Array, noise: Array, state: MiniGridState, params: EnvParams) -> MiniGridState:
-        return fresh.restart(self.begin, ended, noise, state, params, uneven=self.levels.retries)
+        where_ended = partial(fresh.restart, self.begin, uneven=self.levels.retries)
+
+        def everywhere(ended: Array, noise: Array, state: MiniGridState, params: EnvParams) -> MiniGridState:
+            """On an accelerator that costs less than having the host wait to hear whether any ended."""
+            return select(ended, self.begin(noise, params), state)
+
+        accelerator = where_ended if self.levels.retries else everywhere
+        return platform.switch(ended, noise, state, params, cpu=where_ended, accelerator=accelerator)
 
     def advance(
         self, noise: Array, state: MiniGridState, action: Array, params: EnvParams
@@ -67,7 +75,7 @@ class MiniGridEngine:
         if self.as_pixels:
             return pixels.draw(tiles.T, view.MIDDLE, view.SIZE - 1, _NORTH, pixels.COARSE)
         # Fused into a flattening, the lookup is five times slower.
-        return unfused(view.encode(tiles))
+        return platform.unfused(view.encode(tiles))
 
     def render(self, state: MiniGridState, params: EnvParams) -> Array:
         return state.picture()

@@ -47,6 +47,10 @@ class MiniGrid(Env):
         return MiniGridEngine(self.levels, self.observation == "pixels", getattr(self.levels, "noisy_tv", False))
 
     @property
+    def shortest_episode(self) -> int:
+        return self.levels.shortest_episode
+
+    @property
     def step_budget(self) -> int:
         return self.training_steps
 

@@ -18,6 +18,7 @@ from jaxplore.bonuses.normaliser import Normaliser
 from jaxplore.bonuses.runner import BonusRunner, RunnerState
 from jaxplore.core.transition import previous_in_time
 from jaxplore.nn.learner import Learner
+from jaxplore.nn.precision import with_rounded_weights
 from jaxplore.training import rollout as rollouts
 from jaxplore.training.metrics import Metrics
 from jaxplore.training.policy import Policy
@@ -107,7 +108,9 @@ class PPOAgent(NetworkAgent):
         return with_veto(policy, self.runner, veto)
 
     def collect(self, state: PPOState, key: Array) -> tuple[rollouts.Envs, rollouts.Rollout]:
-        policy = self._network_policy(state.policy.params, vetoing(self.runner, state.bonus))
-        return rollouts.collect(
-            self.coach.with_state(state.coach_state), policy, state.envs, key, self.settings.rollout_length
-        )
+        def collect(params: Any) -> tuple[rollouts.Envs, rollouts.Rollout]:
+            coach, veto = self.coach.with_state(state.coach_state), vetoing(self.runner, state.bonus)
+            policy = self._network_policy(params, veto)
+            return rollouts.collect(coach, policy, state.envs, key, self.settings.rollout_length)
+
+        return with_rounded_weights(self.task.precision, collect, state.policy.params)

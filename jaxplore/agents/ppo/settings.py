@@ -1,11 +1,14 @@
 """The settings of proximal policy optimisation."""
 
+import math
 from typing import Self
 
 from jaxplore.agents.network_method import NetworkMethod
 from jaxplore.agents.ppo.network import ACTIVATIONS
 from jaxplore_envs.core.checks import InputError, check_name
 from jaxplore_envs.core.door import AdaptedEnv
+
+_LONG_HORIZON = 100
 
 
 class PPOSettings(NetworkMethod):
@@ -29,6 +32,7 @@ class PPOSettings(NetworkMethod):
     value_heads: int = 2
     bootstrap_timeouts: bool = True
     scale_rewards: bool | None = None
+    long_rollouts: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,4 +46,13 @@ class PPOSettings(NetworkMethod):
         check_name("activation", self.activation, ACTIVATIONS)
 
     def for_env(self, env: AdaptedEnv) -> Self:
-        return self.with_defaults(recurrent=env.needs_memory, scale_rewards=not env.has_unit_rewards)
+        filled = self.with_defaults(recurrent=env.needs_memory, scale_rewards=not env.has_unit_rewards)
+        if not (self.long_rollouts and filled.recurrent and (env.horizon(env.default_params) or 0) > _LONG_HORIZON):
+            return filled
+        # A memory is learnt only across the steps of one rollout, and a long solution bears few random moves.
+        return filled.replace(
+            long_rollouts=False,
+            rollout_length=3 * self.rollout_length,
+            num_envs=self.minibatches * math.ceil(self.num_envs / 2 / self.minibatches),
+            entropy_weight=3 / 8 * self.entropy_weight,
+        )

@@ -13,6 +13,7 @@ from jaxplore.sweep.run.steps import Outcome
 from jaxplore.sweep.run.trainer import Trainer
 from jaxplore.sweep.store.batches import BONUS, Finished, named_arrays
 from jaxplore.sweep.store.checkpoints import Checkpoints, Saved
+from jaxplore.sweep.store.shards import Pieces, own_pieces
 from jaxplore.training.record import NEVER
 from jaxplore.training.stepper import ACHIEVEMENT
 from jaxplore_envs.core.trees import keys_as_bits
@@ -51,9 +52,10 @@ class Batch:
     def _fetch(self, tree: Any) -> Any:
         return jax.tree.map(lambda leaf: leaf[: len(self.runs)], fetch(tree))
 
-    def snapshot(self) -> tuple[list[np.ndarray], list[jax.Array]]:
-        """The curves so far, which the first host saves, and the state, which stays sharded."""
-        return [self._curves, self._maps] if leads() else [], jax.tree.leaves(keys_as_bits(self._carry))
+    def snapshot(self) -> list[Pieces]:
+        """The curves so far, which the first host saves, and this host's share of the state."""
+        parts = [self._curves, self._maps] if leads() else [], jax.tree.leaves(keys_as_bits(self._carry))
+        return [own_pieces(arrays, len(self.runs)) for arrays in parts]
 
     def advance(self, most_updates: int) -> int | None:
         """Train on, but not past the end of a period. Returns that period's number if it was reached."""

@@ -16,6 +16,7 @@ from jaxplore_envs.core.checks import InputError, check_name, check_range
 from jaxplore_envs.core.trees import is_key, keys_as_bits, keys_from_bits
 
 _SHARE_OF_DEVICE_MEMORY, _SHARE_OF_HOST_MEMORY = 0.8, 0.5
+_OVERLAPPING_BATCHES = 4
 
 
 def cores() -> int:
@@ -59,6 +60,10 @@ class Devices:
         self.run_multiple = self.count if self.by_runs else 1
         # One batch of small products keeps only one core busy, so a lone CPU device trains a batch on each.
         self.workers = cores() if self.on_cpu and self.count == 1 else 1
+        # An accelerator is given several batches at once, to fill the gaps in which the host launches, films or saves.
+        # Not so where devices or hosts wait for one another, since all must then take their turns in one order.
+        self.overlaps = not self.on_cpu and jax.process_count() == 1 and (self.by_runs or self.count == 1)
+        self.batches_in_flight = _OVERLAPPING_BATCHES if self.overlaps else self.workers
 
     @property
     def bytes_for_a_batch(self) -> float:

@@ -17,7 +17,7 @@ from jaxplore.sweep.run.trainer import Trainer
 from jaxplore.training.trained import Episode, TrainedBonus, TrainedPolicy
 from jaxplore_envs.core import platform
 from jaxplore_envs.core.door import adapt
-from jaxplore_envs.core.trees import keys_from_bits
+from jaxplore_envs.core.trees import keys_as_bits, keys_from_bits
 
 _MOST_FILMS = 64
 _PROBED_STEPS, _MOST_EPISODES = 2000, 8
@@ -66,3 +66,11 @@ def footage(trainer: Trainer, runs: list[Run], rows: list[dict[str, Any]], outco
                     episode.save_gif(file := io.BytesIO(), longest_side=1)
                     made[f"film_{index}"] = file.getvalue()
     return {name: np.frombuffer(data, np.uint8) for name, data in made.items()}
+
+
+def rehearse(trainer: Trainer) -> None:
+    """Film blank weights while an accelerator trains, so that the real films need no compiling."""
+    if watched := [run for run in trainer.program.runs if run.is_watched]:
+        types = jax.eval_shape(keys_as_bits, trainer.outcome_types)
+        blank = jax.tree.map(lambda leaf: np.zeros((1, *leaf.shape[1:]), leaf.dtype), types)
+        footage(trainer, watched[:1], [{"success": 0.0}], blank)

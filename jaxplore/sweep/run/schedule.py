@@ -9,64 +9,28 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import jax
 
 from jaxplore.sweep.plan import Program, Run
 from jaxplore.sweep.run.batch import Batch
-from jaxplore.sweep.run.devices import Devices, agree, cores, leads
+from jaxplore.sweep.run.devices import agree, cores, leads
+from jaxplore.sweep.run.footage import rehearse
 from jaxplore.sweep.run.progress import progress_bar
 from jaxplore.sweep.run.trainer import Trainer, memory_shortage
+from jaxplore.sweep.run.trainers import MOST_SAVED_BYTES
 from jaxplore.sweep.store.batches import Finished
 from jaxplore.sweep.store.checkpoints import Checkpoints
 from jaxplore.sweep.store.folder import StorageError
+from jaxplore.sweep.store.shards import Pieces
 from jaxplore_envs import InputError
 
 TERMINATED = 128 + signal.SIGTERM
-_ACCELERATOR_BATCH = 1024  # for each device
-# Two runs stay within a core's cache, and train a fifth faster than eight. For short ones, storing a batch costs more.
-_CPU_BATCHES, _LONG_RUN = (8, 2), 100_000
 _CHUNK_SECONDS = 2.0  # a preempted machine has about 30 to save in
-_MOST_SAVED_BYTES = 1e9  # by each device, for the same reason
 _MOST_COMPILERS = 4
 _WAKING_SECONDS = 0.2
-
-
-class Trainers:
-    """Each program is compiled once, however many rounds of runs it trains."""
-
-    def __init__(self, devices: Devices, batch_size: int | None, foreseen: list[Program]) -> None:
-        """Batches are sized for the `foreseen` runs of a program, if those are more than its first round's."""
-        self._devices, self._batch_size, self._made = devices, batch_size, dict[int, Trainer]()
-        self._foreseen = {program.number: len(program.runs) for program in foreseen}
-
-    def _most_runs(self, program: Program, runs_of_all: int) -> int:
-        devices = self._devices
-        if not devices.on_cpu:
-            return _ACCELERATOR_BATCH * devices.run_multiple
-        is_long = program.updates * program.steps_per_update >= _LONG_RUN
-        return min(math.ceil(runs_of_all / devices.workers), _CPU_BATCHES[is_long] * devices.run_multiple)
-
-    def prepare(self, programs: list[Program], is_new: Callable[[Run], bool]) -> list[Trainer]:
-        """A trainer for the runs of each program that are still to do."""
-        most_saved_bytes = _MOST_SAVED_BYTES if self._batch_size is None else math.inf
-        runs_of_all, trainers = max(sum(len(x.runs) for x in programs), sum(self._foreseen.values())), []
-        for program in programs:
-            if not (runs := list(filter(is_new, program.runs))):
-                continue
-            if made := self._made.get(program.number):
-                trainers.append(made.for_runs(runs))
-                continue
-            # Another batch size can round differently, so a CPU cuts a resumed sweep as it cut the whole.
-            total = max(len(program.runs if self._devices.on_cpu else runs), self._foreseen.get(program.number, 0))
-            most_runs, program = (
-                self._batch_size or self._most_runs(program, runs_of_all),
-                dataclasses.replace(program, runs=runs),
-            )
-            trainers.append(Trainer(program, self._devices, most_runs, total, most_saved_bytes))
-            self._made[program.number] = trainers[-1]
-        return trainers
 
 
 def batches(trainer: Trainer, checkpoints: Checkpoints) -> list[list[Run]]:
@@ -96,6 +60,27 @@ def _exit_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL if before is None else before)
 
 
+class _Room:
+    """Batches share an accelerator only while they fit its memory together, and could all be saved in time."""
+
+    def __init__(self) -> None:
+        self._freed, self._shares = threading.Condition(), list[float]()
+
+    @contextmanager
+    def taken_by(self, trainer: Trainer) -> Iterator[None]:
+        memory = trainer.bytes_needed / trainer.devices.bytes_for_a_batch
+        share = max(memory, trainer.saved_bytes / MOST_SAVED_BYTES) * trainer.devices.overlaps
+        with self._freed:
+            self._freed.wait_for(lambda: not self._shares or sum(self._shares) + share <= 1)
+            self._shares.append(share)
+        try:
+            yield
+        finally:
+            with self._freed:
+                self._shares.remove(share)
+                self._freed.notify_all()
+
+
 @dataclasses.dataclass
 class Schedule:
     trainers: list[Trainer]
@@ -108,7 +93,8 @@ class Schedule:
     def run(self) -> None:
         """Whatever stops it, be that a signal or an error, the batches under way are saved first."""
         self._stopping, self._queue_lock, self._report_lock = threading.Event(), threading.Lock(), threading.Lock()
-        programs, workers = [trainer.program for trainer in self.trainers], self.trainers[0].devices.workers
+        programs, devices = [trainer.program for trainer in self.trainers], self.trainers[0].devices
+        self._room, workers = _Room(), devices.batches_in_flight
         total = sum(updates_left(p, run, self.checkpoints) * p.steps_per_update for p in programs for run in p.runs)
         self._bar = progress_bar(
             self.progress, desc="compiling", total=total, unit="step", unit_scale=True, smoothing=0
@@ -116,6 +102,8 @@ class Schedule:
         # Several hosts must compile in one order.
         compilers = ThreadPoolExecutor(min(cores(), _MOST_COMPILERS) if jax.process_count() == 1 else 1)
         queue = self._queue([compilers.submit(trainer.compile) for trainer in self.trainers])
+        for trainer in self.trainers if devices.overlaps else ():
+            compilers.submit(rehearse, trainer)
         with _exit_on_sigterm(), self._bar, compilers, ThreadPoolExecutor(workers) as pool:
             try:
                 working = [pool.submit(self._work, queue) for _ in range(workers)]
@@ -153,7 +141,11 @@ class Schedule:
             if job is None:
                 return
             try:
-                self._train(self._begin(*job))
+                with self._room.taken_by(job[0]):
+                    if job[0].devices.overlaps and self._stopping.is_set():
+                        return
+                    with ThreadPoolExecutor(1) as saver:
+                        self._train(self._begin(*job), saver)
             except Exception as error:
                 if not (shortage := memory_shortage(error)):
                     raise
@@ -171,8 +163,9 @@ class Schedule:
             raise StorageError("another host could not read its share of a checkpoint")
         return batch
 
-    def _train(self, batch: Batch) -> None:
+    def _train(self, batch: Batch, saver: ThreadPoolExecutor) -> None:
         chunk, saved_at, stop, failure = 1, time.monotonic(), 0.0, None
+        saving: Future[None] | None = None
         while not (batch.done or stop):
             began, before = time.monotonic(), batch.updates
             period = batch.advance(chunk)
@@ -184,8 +177,14 @@ class Schedule:
                 failure = error
                 self._stopping.set()
             stop, due, seconds = agree(self._stopping.is_set(), overdue, (now - began) / updates)
-            if (stop or due) and not batch.done:
-                self._save(batch)
+            if saving and (stop or due or batch.done or saving.done()):
+                saving.result()
+            if (stop or due) and not batch.done and math.isfinite(self.checkpoint_seconds):
+                save = partial(self._save, batch.runs, batch.updates, batch.snapshot())
+                if batch.trainer.devices.overlaps and not stop:
+                    saving = saver.submit(save)
+                else:
+                    save()
                 saved_at = time.monotonic()
             chunk = max(int(_CHUNK_SECONDS / max(seconds, 1e-6)), 1)
         if batch.done:
@@ -197,17 +196,15 @@ class Schedule:
             self._must_stop()  # the other hosts ask once more
             raise failure
 
-    def _save(self, batch: Batch) -> None:
-        if math.isinf(self.checkpoint_seconds):
-            return
-        labels, failure = [run.labels for run in batch.runs], None
+    def _save(self, runs: list[Run], updates: int, snapshot: list[Pieces]) -> None:
+        labels, failure = [run.labels for run in runs], None
         try:
-            self.checkpoints.save(labels, batch.updates, *batch.snapshot())
+            self.checkpoints.save(labels, updates, *snapshot)
         except StorageError as error:
             failure = error
         [failed] = agree(failure is not None)
         if leads():
-            (self.checkpoints.abandon if failed else self.checkpoints.commit)(labels, batch.updates)
+            (self.checkpoints.abandon if failed else self.checkpoints.commit)(labels, updates)
         if failed:
             raise failure or StorageError("another host could not save its share of a checkpoint")
 

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -83,6 +83,13 @@ class StoredRun(NamedTuple):
     filmed: bool
     probe: Probe | None
     made_with: dict[str, str]
+    file: bytes  # its whole batch's, which stays compressed until a picture is wanted
+
+    def picture(self, name: str) -> np.ndarray | None:
+        with np.load(io.BytesIO(self.file), allow_pickle=False) as arrays:
+            if name == "film":
+                return arrays.get(f"film_{self.row}")
+            return arrays[name][self.row] if name in arrays else None
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -128,36 +135,47 @@ def add(folder: Folder, manifest: Manifest, batch: Finished) -> None:
     write(folder / "results" / name, _packed(arrays | batch.pictures))
 
 
+def _reading(file: Folder) -> AbstractContextManager[None]:
+    return reading(
+        file, f"restore it from a copy, or delete results/{file.name} and sweep again to train its runs anew"
+    )
+
+
 @contextmanager
 def opened(file: Folder) -> Iterator[Any]:
-    way_out = f"restore it from a copy, or delete results/{file.name} and sweep again to train its runs anew"
-    with reading(file, way_out), file.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
+    with _reading(file), file.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
         yield arrays
 
 
-def read(folder: Folder, manifest: Manifest) -> Iterator[StoredRun]:
-    """All finished runs, also those that are set aside. A file with a name of another form is the user's."""
+def read(folder: Folder, manifest: Manifest, known: dict[str, list[StoredRun]] | None = None) -> Iterator[StoredRun]:
+    """All finished runs, also those that are set aside. A file with a name of another form is the user's.
+
+    `known` gathers the runs of each file, which is then not read again.
+    """
+    known = {} if known is None else known
     for file in files(folder / "results"):
         if re.fullmatch(DIGEST + r"\.npz", file.name):
-            with opened(file) as arrays:
-                runs = list(_runs(file.name, arrays))
-            if not all(manifest.made(run.origin) for run in runs):
+            if file.name not in known:
+                with _reading(file):
+                    known[file.name] = list(_runs(file.name, file.read_bytes()))
+            if not all(manifest.made(run.origin) for run in known[file.name]):
                 problem = f"{file} is not of the sweep that {folder / NAME} describes"
                 raise InputError(f"{problem}: move it out of this folder, or restore the {NAME} that it came with")
-            yield from runs
+            yield from known[file.name]
 
 
-def read_batch(folder: Folder, name: str) -> Finished:
-    with opened(folder / "results" / name) as arrays:
-        runs = list(_runs(name, arrays))
+def whole_batch(folder: Folder, run: StoredRun) -> Finished:
+    runs = list(_runs(run.batch, run.file))
+    with np.load(io.BytesIO(run.file), allow_pickle=False) as arrays:
         pictures = {key: arrays[key] for key in arrays.files if key not in ("header", "curves")}
-    with opened(folder / "policies" / name) as arrays:
+    with opened(folder / "policies" / run.batch) as arrays:
         weights = dict(arrays)
     labels, results, curves = zip(*((run.labels, run.results, run.curve) for run in runs), strict=True)
-    return Finished([*labels], [*results], runs[0].steps, runs[0].metrics, np.stack(curves), pictures, weights)
+    return Finished([*labels], [*results], run.steps, run.metrics, np.stack(curves), pictures, weights)
 
 
-def _runs(name: str, arrays: Any) -> Iterator[StoredRun]:
+def _runs(name: str, file: bytes) -> Iterator[StoredRun]:
+    arrays = np.load(io.BytesIO(file), allow_pickle=False)
     header, curves = msgspec.json.decode(arrays["header"].tobytes(), type=_Header), arrays["curves"]
     if curves.shape != (len(header.runs), len(header.steps), len(header.metrics)) or "episodes" not in header.metrics:
         raise ValueError("the curves are not those that the header describes")
@@ -168,5 +186,5 @@ def _runs(name: str, arrays: Any) -> Iterator[StoredRun]:
         probe = msgspec.json.decode(arrays[key].tobytes(), type=Probe) if (key := f"probe_{row}") in names else None
         origin, filmed = msgspec.convert(run, Origin), f"film_{row}" in names
         yield StoredRun(
-            origin, results, header.steps, header.metrics, curves[row], name, row, filmed, probe, header.made_with
+            origin, results, header.steps, header.metrics, curves[row], name, row, filmed, probe, header.made_with, file
         )

@@ -63,11 +63,11 @@ class Checkpoints:
         """Every host must come to the same one."""
         return digest(*map(self._manifest.key, runs), updates)
 
-    def save(self, runs: list[dict[str, Any]], updates: int, curves: list[Any], state: list[Any]) -> None:
+    def save(self, runs: list[dict[str, Any]], updates: int, curves: shards.Pieces, state: shards.Pieces) -> None:
         """This host's share. It counts once all hosts have saved theirs, and the first has called `commit`."""
         with self._lock:
-            for part, arrays in zip(_PARTS, (curves, state), strict=True):
-                shards.save(self._folder / self._name(runs, updates) / part, arrays, len(runs))
+            for part, pieces in zip(_PARTS, (curves, state), strict=True):
+                shards.save(self._folder / self._name(runs, updates) / part, pieces)
 
     def commit(self, runs: list[dict[str, Any]], updates: int) -> None:
         name, origins = self._name(runs, updates), list(map(self._manifest.origin, runs))

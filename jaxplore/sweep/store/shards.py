@@ -13,23 +13,25 @@ import numpy as np
 
 from jaxplore.sweep.store.folder import Folder, files, write
 
+Pieces = dict[tuple[int, int, int], np.ndarray]  # by the array's number and the first row and column
 
-def _own_pieces(arrays: list[Any], runs: int) -> dict[tuple[int, int, int], np.ndarray]:
-    """By the array's number and the first row and column. Rows past the runs are padding, and are left out."""
+
+def own_pieces(arrays: list[Any], runs: int) -> Pieces:
+    """Copies on this host. Rows past the runs are padding, and are left out."""
     pieces = {}
     for number, array in enumerate(arrays):
         if isinstance(array, np.ndarray):
-            pieces[number, 0, 0] = array
+            pieces[number, 0, 0] = array.copy()
             continue
         for shard in array.addressable_shards:
             row, column = (axis.start or 0 for axis in (*shard.index, slice(None))[:2])
             if shard.replica_id == 0 and row < runs:
-                pieces[number, row, column] = np.asarray(shard.data)[: runs - row]
+                pieces[number, row, column] = np.asarray(shard.data)[: runs - row].copy()
     return pieces
 
 
-def save(folder: Folder, arrays: list[Any], runs: int) -> None:
-    if not (pieces := _own_pieces(arrays, runs)):
+def save(folder: Folder, pieces: Pieces) -> None:
+    if not pieces:
         return
     first, end = min(row for _, row, _ in pieces), max(row + len(piece) for (_, row, _), piece in pieces.items())
     named: dict[str, Any] = {"_".join(map(str, place)): piece for place, piece in pieces.items()}

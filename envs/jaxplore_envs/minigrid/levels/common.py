@@ -21,6 +21,11 @@ class Levels:
         """Height and width."""
         raise NotImplementedError
 
+    @property
+    def shortest_episode(self) -> int:
+        """No level is won or lost in fewer steps. A locked door takes at least so many."""
+        return 4
+
     def generate(self, noise: Array) -> MiniGridState:
         raise NotImplementedError
 

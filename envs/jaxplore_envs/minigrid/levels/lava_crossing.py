@@ -21,6 +21,10 @@ class LavaCrossing(Levels):
     def shape(self) -> tuple[int, int]:
         return self.size, self.size
 
+    @property
+    def shortest_episode(self) -> int:
+        return 1
+
     def generate(self, noise: Array) -> MiniGridState:
         dice, last = Dice(noise), self.size - 1
         beds = np.arange(2, last, 2, dtype=np.int32)

@@ -74,6 +74,11 @@ class MultiRoom(Levels):
     def shape(self) -> tuple[int, int]:
         return _GRID, _GRID
 
+    @property
+    def shortest_episode(self) -> int:
+        """A room between two others takes a step into its door, a step on, a turn or another step, and a toggle."""
+        return 4 * (self.rooms - 2) + 3
+
     def generate(self, noise: Array) -> MiniGridState:
         dice = Dice(noise)
         chain = self._whole_chain(dice.noise())

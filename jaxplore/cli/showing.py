@@ -1,4 +1,4 @@
-"""`jaxplore list` and `jaxplore show`."""
+"""`jaxplore show`."""
 
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,10 @@ from rich.style import Style
 from rich.text import Text
 
 import jaxplore_envs as jxe
-from jaxplore.agents.registry import METHODS
 from jaxplore_envs.core import wrapping
 from jaxplore_envs.drawing.pictures import as_png, save_gif
-from jaxplore_envs.index import ADDED_FEATURES, SUMMARIES
+from jaxplore_envs.lookup import find
 from jaxplore_envs.proofs import showing
-
-
-def list_all() -> None:
-    for title, group in SUMMARIES.items():
-        print(title)
-        width = max(map(len, group))
-        for env_id, summary in group.items():
-            print(f"  {env_id:{width}}  {summary}")
-    print(f"Features for any environment, as in CartPole-v1+noisy-tv\n  {' '.join(ADDED_FEATURES)}")
-    print(f"Methods\n  {' '.join(METHODS)}")
 
 
 def _sketch(env: Any, params: Any, state: Any) -> Text:
@@ -50,8 +39,6 @@ def _create(path: str) -> Any:
 
 
 def show(name: str, png: str | None = None, gif: str | None = None, **options: Any) -> None:
-    from jaxplore_envs.lookup import find  # it starts JAX's backend
-
     env, params = find(name, **options)
     for path in filter(None, (png, gif)):
         if Path(path).expanduser().exists():
