@@ -8,6 +8,7 @@ from jaxplore.bonuses.bonus import BonusState, Score
 from jaxplore.bonuses.parts.dynamics import InverseFeatures
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
+from jaxplore.nn.loops import unrolled_scan
 from jaxplore_envs.core.trees import select
 
 
@@ -50,5 +51,5 @@ class E3B(InverseFeatures):
         # At unit length, `ridge` means what it does for one-hot features.
         before, after = before * self.features**-0.5, after * self.features**-0.5
         carry = state.memory, jax.vmap(apply)(state.memory, before[0])
-        (memory, _), bonus = jax.lax.scan(jax.vmap(step), carry, (before, after, rollout.age == 0))
+        (memory, _), bonus = unrolled_scan(jax.vmap(step), carry, (before, after, rollout.age == 0))
         return Score(bonus, memory=memory)

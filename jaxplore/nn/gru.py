@@ -10,6 +10,7 @@ from jax import Array
 
 from jaxplore.nn.columns import as_columns, as_rows
 from jaxplore.nn.layers import Dense, transposed_param
+from jaxplore.nn.loops import unrolled_scan
 from jaxplore.nn.one_hot import Inputs
 from jaxplore.nn.precision import factors
 from jaxplore_envs.core import platform
@@ -46,7 +47,7 @@ def unroll(algorithm: Any, weights: Array, carry: Array, driven: Array, first: A
         return jnp.where(now[1], 0, after), after
 
     cleared = jnp.tile(jnp.roll(first, -1, axis=0), (1, width))
-    _, states = jax.lax.scan(step, carry.ravel(), (_by_time(driven, steps).reshape(steps, 3, -1), cleared))
+    _, states = unrolled_scan(step, carry.ravel(), (_by_time(driven, steps).reshape(steps, 3, -1), cleared))
     return _by_unit(states.reshape(steps, width, envs))
 
 
@@ -80,7 +81,7 @@ def _pull_back(algorithm: Any, kept: tuple[Array, ...], gradient: Array) -> tupl
         return jnp.where(first[None], 0, total * update + times(backward, to_echo)), total
 
     by_time = [_by_time(columns, len(first)) for columns in (gradient, by_echo, update)]
-    to_carry, totals = jax.lax.scan(step, jnp.zeros_like(carry), (*by_time, first), reverse=True)
+    to_carry, totals = unrolled_scan(step, jnp.zeros_like(carry), (*by_time, first), reverse=True)
     totals = _by_unit(totals)
     to_echo = platform.unfused((totals[None] * by_echo).reshape(len(weights), -1).astype(weights.dtype))
     to_weights = times(to_echo, before.astype(weights.dtype).T)

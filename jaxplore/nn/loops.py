@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -12,7 +13,14 @@ from jax import Array
 from jaxplore_envs.core import platform
 from jaxplore_envs.core.trees import is_key
 
+_STEPS_A_TURN = 8
 _MOST_PACKED = 16  # numbers of one leaf, for each env
+
+
+def unrolled_scan(step: Callable[[Any, Any], Any], start: Any, inputs: Any, reverse: bool = False) -> tuple[Any, Any]:
+    """`jax.lax.scan` of a small step. On an accelerator several steps share the kernels that count, copy and stack."""
+    scan = partial(jax.lax.scan, step, reverse=reverse)
+    return platform.switch(start, inputs, cpu=scan, accelerator=partial(scan, unroll=_STEPS_A_TURN))
 
 
 def linear_recurrence(term: Array, decay: Array, reverse: bool = False) -> Array:
