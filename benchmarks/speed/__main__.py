@@ -1,6 +1,6 @@
 """Measure speed on the device at hand. Needs `pip install ".[benchmark]"`.
 
-Without names it measures the targets. On an accelerator those include the two aims for a GPU.
+Without names it measures the targets of that device. At the end it prints every target beside its figure.
 """
 
 import argparse
@@ -13,6 +13,8 @@ from typing import Any
 import jax
 import pandas as pd
 
+from scorecard import BY_FOLDER, scorecard
+
 Tables = dict[str, Callable[[], Any]]
 
 
@@ -20,16 +22,19 @@ def measured() -> tuple[Tables, list[str], str]:
     """All tables, the names of the usual ones, and the machine in words."""
     import interfaces
     import layers
+    import races
+    import release
     import survey
     import targets
     from timing import ON_CPU
 
-    usual = [targets.env_steps, targets.minigrid_ppo, targets.ppo_alone, targets.bonuses, targets.episodic]
-    of_a_cpu, of_an_accelerator = [interfaces.sweep_overhead, interfaces.compiling], [survey.accelerator, survey.width]
-    of_an_accelerator += [targets.learning, survey.limits]
+    usual = [targets.env_steps, targets.minigrid_ppo, targets.ppo_alone, targets.bonuses]
+    of_a_cpu = [targets.hard_levels, targets.horizons, interfaces.gymnasium_vector, interfaces.start_up]
+    of_an_accelerator = [survey.accelerator, survey.width, targets.learning, survey.limits, interfaces.diagnosis]
     usual += of_a_cpu if ON_CPU else of_an_accelerator
     others = [*of_a_cpu, *of_an_accelerator, targets.added_features, survey.envs, survey.methods, survey.scaling]
-    others += [interfaces.command, interfaces.gymnasium_adapter]
+    others += [interfaces.sweep_overhead, interfaces.compiling, interfaces.command, interfaces.gymnasium_adapter]
+    others += [targets.episodic, release.release, races.rlexplore]
     tables = {function.__name__: function for function in usual + others} | {"layers": layers.layers_timed}
     versions = ", ".join(f"{package} {version(package)}" for package in ("jax", "xminigrid", "navix", "rejax"))
     return tables, list(tables)[: len(usual)], f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, {versions}"
@@ -40,8 +45,14 @@ def compiled() -> tuple[Tables, list[str], str]:
     import h100
     import layers
 
-    tables = {"methods": h100.methods, "envs": h100.envs, "layers": layers.layers_compiled}
-    return tables, list(tables), f"Compiled for an H100 and not run, jax {version('jax')}"
+    tables = {
+        function.__name__: function for function in (h100.beside_release, h100.beside_peer, h100.methods, h100.envs)
+    }
+    return (
+        tables | {"layers": layers.layers_compiled},
+        list(tables)[:2],
+        f"Compiled for an H100 and not run, jax {version('jax')}",
+    )
 
 
 parser = argparse.ArgumentParser(prog="python benchmarks/speed", description=__doc__)
@@ -61,7 +72,8 @@ if unknown := set(names) - set(tables):
 
 jax.config.update("jax_enable_compilation_cache", False)
 folder = f"compiled-{options.compile_for}" if options.compile_for else f"speed-{jax.default_backend()}"
-out = options.out or Path(__file__).parents[1] / "results" / folder
+folders = {name: Path(__file__).parents[1] / "results" / name for name in (*BY_FOLDER, folder)}
+out = folders[folder] = options.out or folders[folder]
 out.mkdir(parents=True, exist_ok=True)
 print(machine)
 (out / "machine.txt").write_text(machine + "\n")
@@ -69,7 +81,7 @@ rows = {}
 if jax.default_backend() != "cpu":
     from ahead import measured_together
 
-    together = [name for name in names if tables[name].__module__ != "interfaces"]
+    together = [name for name in names if tables[name].__module__ not in ("interfaces", "races", "release")]
     rows = dict(zip(together, measured_together([tables[name] for name in together]), strict=True))
 for name in names:
     table = pd.DataFrame(rows[name] if name in rows else tables[name]())
@@ -80,3 +92,5 @@ for name in names:
 
         plot_scaling(table, out / "scaling.png")
     jax.clear_caches()
+card = scorecard(folders, {out / f"{name}.csv" for name in names})
+print(f"\nTargets\n\n{card.astype(object).where(card.notna(), None).to_markdown(index=False, floatfmt='.3g')}")

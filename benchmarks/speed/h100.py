@@ -13,6 +13,7 @@ from jax.experimental import topologies
 
 import jaxplore as jx
 import jaxplore_envs as jxe
+import ours
 from hlo import Program
 from jaxplore.agents.registry import METHODS
 
@@ -63,8 +64,10 @@ def figures(function: Callable[..., Any], arguments: Any, ticks: int, steps: int
     return {
         "kernels a tick": cost.kernels / ticks,
         "host waits a tick": cost.host_waits / ticks,
+        "waits in a rollout": cost.waits_in_loops / ticks,
         "kB a step": cost.bytes / steps / 1e3,
         "GB": memory / 1e9,
+        "modelled steps/s": steps / cost.seconds,
     }
 
 
@@ -76,10 +79,10 @@ def training(env: Any, params: Any, method: Any, runs: int) -> dict[str, float]:
     """The whole of a run is compiled, its start and its evaluation too, and its updates are counted."""
 
     def run(key: jax.Array) -> Any:
-        state, metrics = jx.make_train(env, params, method, TURNS * method.steps_per_update)(key)
+        state, metrics = jx.make_train(env, params, method, _steps(method))(key)
         return metrics, state.record, jx.make_agent(env, params, method).evaluate(state, state.key)
 
-    return figures(jax.vmap(run), [keys(runs)], method.rollout_length, runs * method.steps_per_update)
+    return _updates(run, method, runs)
 
 
 def methods() -> Rows:
@@ -90,6 +93,48 @@ def methods() -> Rows:
     for name, env_id, observation, runs in cases:
         row = {"method": name, "env": env_id, "observation": observation, "runs": runs}
         yield row | training(*jx.make(env_id, observation=observation), METHODS[name], runs)
+
+
+def beside_release() -> Rows:
+    """The cases that were counted for release 0.3.0, with its kernels and kB."""
+    for name, env_id, runs, kernels, kilobytes in [
+        ("rnd", "NoisyTV-v0", 8, 49, 38),
+        ("rnd", "NoisyTV-v0", RUNS, 54, 38),
+        ("ppo", "StickyActions-v0", RUNS, 40, 18),
+        ("e3b", "StickyActions-v0", RUNS, 68, 47),
+        ("ngu", "StickyActions-v0", RUNS, 65, 55),
+        ("icm", "StickyActions-v0", RUNS, 88, 100),
+        ("generalist", "NoisyTV-v0", RUNS, 265, 158),
+        ("noveld", "MiniGrid-MultiRoom-N6-v0", 256, 196, 181),
+    ]:
+        counted = _updates(ours.training(*jx.make(env_id), METHODS[name], _steps(METHODS[name])), METHODS[name], runs)
+        yield _beside(f"{name}, {env_id}, {runs:,} runs", counted, kernels, kilobytes)
+
+
+def beside_peer() -> Rows:
+    """The work of `minigrid_ppo`."""
+    import peers
+
+    task, method, steps = "DoorKey-16x16", peers.METHOD, _steps(peers.METHOD)
+    (env, params), theirs = jx.make(f"MiniGrid-{task}-v0"), peers.XMiniGridForRejax(task, peers.as_numbers)
+    for runs, kernels, kilobytes in [(8, 79, 58), (2048, 95, 54)]:
+        counted = _updates(ours.training(peers.WithNumbers(env), params, method, steps), method, runs)
+        peer = _updates(peers.rejax_training(theirs, theirs.default_params, steps), method, runs)["modelled steps/s"]
+        row = _beside(f"ppo, {task}, {runs:,} runs", counted, kernels, kilobytes)
+        yield row | {"rejax's modelled steps/s": peer, "ratio": counted["modelled steps/s"] / peer}
+
+
+def _steps(method: Any) -> int:
+    return TURNS * method.steps_per_update
+
+
+def _updates(train: Callable[..., Any], method: Any, runs: int) -> dict[str, float]:
+    return figures(jax.vmap(train), [keys(runs)], method.rollout_length, runs * method.steps_per_update)
+
+
+def _beside(work: str, counted: dict[str, float], kernels: float, kilobytes: float) -> dict[str, Any]:
+    shares = {"share of kernels": counted["kernels a tick"] / kernels, "share of kB": counted["kB a step"] / kilobytes}
+    return {"work": work} | counted | shares
 
 
 def _random_play(env: Any, params: Any) -> Callable[..., Any]:

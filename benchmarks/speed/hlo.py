@@ -3,11 +3,13 @@
 import json
 import math
 import re
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 _NO_KERNEL = {"parameter", "constant", "bitcast", "tuple", "get-tuple-element", "opt-barrier", "after-all", "copy-done"}
 _READS_A_PART = {"slice", "dynamic-slice", "gather"}
+# The model: a kernel takes the longer of a launch and its bytes at full bandwidth. Arithmetic and caches are left out.
+_LAUNCH_SECONDS, _WAIT_SECONDS, _BYTES_A_SECOND = 2.5e-6, 15e-6, 3e12
 _UPDATE_OPERAND = {"dynamic-update-slice": 1, "scatter": -1}  # these write in place
 
 
@@ -16,12 +18,21 @@ class Cost:
     kernels: float = 0
     host_waits: float = 0
     bytes: float = 0
+    seconds: float = 0  # modelled
+    waits_in_loops: float = 0  # those within a loop of known length, such as a rollout
+
+    @classmethod
+    def of_kernel(cls, moved: float) -> "Cost":
+        return cls(kernels=1, bytes=moved, seconds=max(_LAUNCH_SECONDS, moved / _BYTES_A_SECOND))
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def __mul__(self, times: float) -> "Cost":
         return Cost(*(times * amount for amount in astuple(self)))
+
+
+_WAIT = Cost(host_waits=1, seconds=_WAIT_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -61,9 +72,13 @@ def _instruction(line: str) -> Instruction:
 class Program:
     def __init__(self, text: str) -> None:
         blocks = re.findall(r"^(?:ENTRY )?%(\S+) \(.*\{\n((?:  .*\n)+)\}", text, re.MULTILINE)
+        [self._entry] = re.findall(r"^ENTRY %(\S+)", text, re.MULTILINE)
         self._bodies = {
             name: {item.name: item for item in map(_instruction, lines.splitlines())} for name, lines in blocks
         }
+
+    def whole(self) -> Cost:
+        return self._cost(self._entry)
 
     def turn_of_loop(self, trips: int) -> Cost:
         """The loop is told from the others by its number of trips. XLA may have split it into several."""
@@ -81,15 +96,17 @@ class Program:
         match item.opcode:
             case "while":
                 turn = self._cost(*item.computations("body"))
-                return turn + Cost(host_waits=1) if item.trips is None else turn * item.trips
+                return (
+                    turn + _WAIT if item.trips is None else replace(turn, waits_in_loops=turn.host_waits) * item.trips
+                )
             case "conditional":
                 branches = map(self._cost, item.computations("branch_computations"))
-                return max(branches, key=lambda cost: cost.kernels) + Cost(host_waits=1)
+                return max(branches, key=lambda cost: cost.kernels) + _WAIT
             case "call":
                 return self._cost(*item.computations("to_apply"))
             case "fusion":
-                return Cost(kernels=1, bytes=_fused_bytes(self._bodies[item.computations("calls")[0]]))
-        return Cost(kernels=1, bytes=item.bytes + sum(body[name].bytes for name in item.operands))
+                return Cost.of_kernel(_fused_bytes(self._bodies[item.computations("calls")[0]]))
+        return Cost.of_kernel(item.bytes + sum(body[name].bytes for name in item.operands))
 
 
 def _fused_bytes(body: dict[str, Instruction]) -> float:

@@ -1,6 +1,8 @@
 """Each way in that is not one compiled program: the sweep, the command, the report and the Gymnasium adapter."""
 
+import itertools
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -9,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import jax
 import numpy as np
 
@@ -76,8 +79,6 @@ def command() -> Rows:
     with tempfile.TemporaryDirectory() as folder:
         sweep = ["sweep", "--envs", "NoisyTV-v0", "--methods", "rnd", "--seeds", "4", "--out"]
         for work, arguments in {
-            "--help": ["--help"],
-            "list": ["list"],
             "sweep of 8 runs, cold": [*sweep, f"{folder}/first"],
             "sweep of 8 runs, cached": [*sweep, f"{folder}/second"],
             "resuming it when finished": [*sweep, f"{folder}/second"],
@@ -89,6 +90,30 @@ def command() -> Rows:
             "work": f"report() of {len(results.runs)} runs",
             "s": median_seconds(lambda: str(results.report(f"{folder}/page")), 1),
         }
+
+
+def diagnosis() -> Rows:
+    """From a cold cache, in a new process."""
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = _run("-m", "jaxplore", "diagnose", "rnd", "--out", f"{folder}/out", cache=f"{folder}/cache")
+        results = jx.load(f"{folder}/out")
+        yield {"work": "diagnose rnd", "runs": len(results.runs) + len(results.other_runs), "s": seconds}
+
+
+def gymnasium_vector() -> Rows:
+    for env_id, count in itertools.product(("NoisyTV-v1", "MiniGrid-DoorKey-8x8-v0"), (8, 1024)):
+        envs = gymnasium.make_vec(f"jaxplore/{env_id}", count)
+        actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(700, count))
+        envs.reset(seed=0)
+        envs.step(actions[0])
+        seconds = median_seconds(lambda envs=envs, actions=actions: len([envs.step(action)[1] for action in actions]))
+        yield {"work": f"{env_id}, {count:,} envs", "envs": count, "steps/s": actions.size / seconds}
+
+
+def start_up() -> Rows:
+    """Each in a new process."""
+    for work in ("--help", "list"):
+        yield {"work": work, "s": statistics.median(_run("-m", "jaxplore", work, cache="") for _ in range(5))}
 
 
 def gymnasium_adapter() -> Rows:

@@ -82,12 +82,12 @@ def scaling() -> Rows:
 
 
 def width() -> Rows:
-    """Training steps a second, against the runs that one program holds."""
+    """Training steps a second, against the runs that one program holds, and as a share of the modelled speed."""
     for name in ("ppo", "rnd", "icm", "e3b", "ngu", "generalist"):
         train, steps = ours.training(*jx.make("StickyActions-v1"), METHODS[name], 2**15), 2**15
-        yield {"method": name} | {
-            f"{runs:,} runs": measure_seeds(train, runs, steps).steps_per_second for runs in (8, 1024)
-        }
+        timings = {runs: measure_seeds(train, runs, steps) for runs in (8, 1024)}
+        row = {f"{runs:,} runs": timing.steps_per_second for runs, timing in timings.items()}
+        yield {"method": name} | row | {f"of the model at {runs:,}": x.share_of_model for runs, x in timings.items()}
 
 
 def accelerator() -> Rows:

@@ -41,6 +41,7 @@ def env_steps() -> Rows:
     for task, envs, rivals in [
         ("DoorKey-16x16", few, both),
         ("DoorKey-16x16", many, both),
+        ("DoorKey-8x8", many, both),
         ("DoorKey-5x5", many, both),
         ("KeyCorridorS3R3", many, {"navix": peers.navix_stepping}),
     ]:
@@ -51,6 +52,16 @@ def env_steps() -> Rows:
         theirs = {name: measure_seeds(play(task, (64, envs)), 1, 64 * envs) for name, play in rivals.items()}
         faster = max(theirs, key=lambda name: theirs[name].steps_per_second)
         yield beside(f"{task}, {envs:,} envs", faster, our, theirs[faster])
+
+
+def hard_levels() -> Rows:
+    """Steps of the task whose levels are costliest to draw, beside DoorKey's. They play for several episodes."""
+    shape = (2048, 256 if ON_CPU else 4096)
+    hard, easy = (
+        measure_seeds(ours.stepping(*jx.make(f"MiniGrid-{task}-v0"), shape), 1, math.prod(shape)).steps_per_second
+        for task in ("MultiRoom-N12-S10", "DoorKey-8x8")
+    )
+    yield {"work": "MultiRoom-N12-S10", "steps/s": hard, "DoorKey's steps/s": easy, "ratio": hard / easy}
 
 
 def _our_minigrid(task: str, numbers: bool, steps: int) -> Any:
@@ -126,6 +137,20 @@ def episodic() -> Rows:
                 train = ours.training(*task, method.replace(bonus=METHODS[name].bonus), steps)
                 seconds[name] = 1 / measure_seeds(train, MANY_SEEDS // 2, steps).steps_per_second
         yield {"env": env_id} | {name: seconds[name] / seconds["ppo"] for name in list(seconds)[1:]}
+
+
+def horizons() -> Rows:
+    """How many times as long a step takes at a horizon of 3,600 as at 64. Every episode runs to its time limit."""
+    (env, params), steps = jx.make("StickyActions-v0", strength=0), 3616 * 32
+    params = params.replace(subtasks=1)  # the goal waits for a switch that is not there
+
+    def speed(name: str, horizon: int) -> float:
+        train = ours.training(env, params.replace(max_steps_in_episode=horizon), METHODS[name], steps)
+        return measure_seeds(train, 4 if ON_CPU else 64, steps, repeats=1).steps_per_second
+
+    for name in ("episodic-count", "noveld", "e3b", "ec", "ngu", "deir", "generalist"):
+        short, long = speed(name, 64), speed(name, 3600)
+        yield {"work": name, "steps/s at 64": short, "at 3,600": long, "times as long": short / long}
 
 
 def learning() -> Rows:

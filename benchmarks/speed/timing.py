@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+import hlo
 from jaxplore.sweep.run.devices import cores
 
 ON_CPU = jax.default_backend() == "cpu"
@@ -21,6 +22,7 @@ class Timing(NamedTuple):
     compile_seconds: float
     megabytes: float  # at the peak, by the compiler's analysis
     result: Any
+    share_of_model: float = math.nan  # on a GPU: the modelled time over the measured one
 
 
 def median_seconds(work: Callable[[], Any], repeats: int = REPEATS) -> float:
@@ -40,6 +42,7 @@ def prepare(
     compiled = jax.jit(function).lower(arguments[0]).compile()
     compile_seconds, use = time.perf_counter() - began, compiled.memory_analysis()
     size = use.argument_size_in_bytes + use.output_size_in_bytes + use.temp_size_in_bytes - use.alias_size_in_bytes
+    modelled = hlo.Program(compiled.as_text()).whole().seconds if jax.default_backend() == "gpu" else math.nan
 
     def run() -> list[Any]:
         with ThreadPoolExecutor(len(arguments)) as pool:
@@ -48,7 +51,7 @@ def prepare(
     def timed() -> Timing:
         results = jax.device_get(run())
         speed = steps / median_seconds(run, repeats) if repeats else np.nan
-        return Timing(speed, compile_seconds, len(arguments) * size / 1e6, results)
+        return Timing(speed, compile_seconds, len(arguments) * size / 1e6, results, modelled * speed / steps)
 
     return timed
 

@@ -62,7 +62,8 @@ def _in_groups(begin: Begin, group: int, ended: Array, noise: Array, state: Any,
         done, flat = carry
         # Spare places in the last group point past the batch, and their writes are dropped.
         envs = jnp.searchsorted(ended_so_far, done + jnp.arange(1, group + 1, dtype=jnp.int32), method="scan_unrolled")
-        levels = jax.vmap(begin_one)(envs)
+        # Under `vmap`, even of one, a generator's loop would select among all that it carries in each turn.
+        levels = jax.vmap(begin_one)(envs) if group > 1 else jax.tree.map(lambda x: x[None], begin_one(envs[0]))
         return done + group, jax.tree.map(lambda old, new: old.at[envs].set(new, mode="drop"), flat, levels)
 
     flat = jax.tree.map(lambda x: x.reshape(ended.size, *x.shape[ended.ndim :]), state)

@@ -43,7 +43,7 @@ class EpisodicCount(Bonus):
 
 
 class Oracle(EpisodicCount):
-    """1[N_ep(s') = 1] / sqrt(N(s')) of the true state. It shows that a task is fair, and is no method to compete with.
+    """1[N_ep(s') = 1] / N(s')^0.6 of the true state. It shows that a task is fair, and is no method to compete with.
 
     The episodic count alone is content with any walk that fills the horizon, and a branching maze has many.
     """
@@ -52,8 +52,7 @@ class Oracle(EpisodicCount):
 
     weight: float = 0.3
     normaliser: str = "return-std"
-    episodic_return: bool = False
-    lifelong_power: float = 0.5
+    lifelong_power: float = 0.6
 
     def init_stats(self, key: Array, task: Task) -> Array:
         return jnp.zeros(_STATE_SLOTS, jnp.float32)

@@ -8,10 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.nn.columns import along_features
-from jaxplore.nn.layers import Activation, Dense
-from jaxplore.nn.one_hot import Inputs, as_array
+from jaxplore.nn.layers import Activation, dense, dense_params
+from jaxplore.nn.one_hot import Inputs, as_array, is_looked_up
 from jaxplore.nn.precision import einsum
-from jaxplore_envs.core import bits
+from jaxplore.nn.vectors import elementwise
+from jaxplore_envs.core import bits, platform
 
 
 def factor(normal: Array) -> Array:
@@ -30,6 +31,12 @@ def perturbation(
     return factor(normal_out) * spread
 
 
+class _Mean(nn.Module):
+    @nn.compact
+    def __call__(self, x: Inputs, features: int, gain: float) -> tuple[Array, Array]:
+        return dense_params(self, x.shape[-1], features, gain, is_looked_up(x, platform.CPU))
+
+
 class NoisyDense(nn.Module):
     """Without a `sigma` it is plain. `noise` is 32 bits for each row or for all, and None gives the mean."""
 
@@ -41,20 +48,22 @@ class NoisyDense(nn.Module):
 
     @nn.compact
     def __call__(self, x: Inputs, noise: Array | None) -> Array:
-        inputs, plain = x.shape[-1], self.sigma is None or noise is None
-        y = Dense(self.features, self.precision, self.gain, self.activation if plain else None, name="Dense_0")(x)
-        if self.sigma is None:
-            return y
-        init = nn.initializers.constant(self.sigma / inputs**0.5)
-        kernel = self.param("kernel_sigma", init, (inputs, self.features), jnp.float32)
-        bias = self.param("bias_sigma", init, (self.features,), jnp.float32)
-        if noise is None:
-            return y
+        inputs, finish = x.shape[-1], self.activation or (lambda x: x)
+        weights, bias = _Mean(name="Dense_0")(x, self.features, self.gain)
+        if self.sigma is not None:
+            init = nn.initializers.constant(self.sigma / inputs**0.5)
+            kernel_sigma = self.param("kernel_sigma", init, (inputs, self.features), jnp.float32)
+            bias_sigma = self.param("bias_sigma", init, (self.features,), jnp.float32)
+        if self.sigma is None or noise is None:
+            return dense(x, weights, bias, self.precision, self.activation)
         words = bits.mix(noise.reshape(-1, 1), jnp.arange(inputs + self.features)[None])
-        normal = 2**0.5 * jax.lax.erf_inv(2 * bits.uniform(words) - 1)
-        change = perturbation(as_array(x), kernel, bias, normal[:, :inputs], normal[:, inputs:], self.precision)
-        finish = self.activation or (lambda x: x)
-        return along_features(lambda y, change, axis: finish(y + change), y, change)
+        normal_in, normal_out = jnp.split(2**0.5 * jax.lax.erf_inv(2 * bits.uniform(words) - 1), [inputs], axis=1)
+        if noise.size == 1:
+            # Noise that all rows share goes into the weights, which spares a product.
+            noisy = weights.T + kernel_sigma * factor(normal_in).T * factor(normal_out)
+            return dense(x, noisy.T, bias + bias_sigma * factor(normal_out[0]), self.precision, self.activation)
+        change = perturbation(as_array(x), kernel_sigma, bias_sigma, normal_in, normal_out, self.precision)
+        return elementwise(lambda y, change: finish(y + change), dense(x, weights, bias, self.precision, None), change)
 
 
 def duelling(outputs: Array) -> Array:

@@ -38,7 +38,7 @@ def test_the_oracle_divides_by_a_count_of_all_training():
     states = ROLLOUT.next_state_id
     lifelong = [[(states[: time + 1] == state).sum() for state in row] for time, row in enumerate(states)]
     first = plain_numpy.visits(ROLLOUT, ROLLOUT.state_id, states) == 1
-    assert_allclose(score_in_pieces(jx.Oracle(), ROLLOUT, 16), first / np.sqrt(lifelong), rtol=1e-6)
+    assert_allclose(score_in_pieces(jx.Oracle(), ROLLOUT, 16), first / np.power(lifelong, 0.6), rtol=1e-6)
 
 
 def test_count():

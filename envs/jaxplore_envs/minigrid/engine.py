@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnax import EnvParams
@@ -11,7 +12,7 @@ from jax import Array
 
 from jaxplore_envs import fresh
 from jaxplore_envs.core import bits, platform
-from jaxplore_envs.core.trees import select
+from jaxplore_envs.core.trees import blank, select
 from jaxplore_envs.minigrid import pixels, rules, view
 from jaxplore_envs.minigrid import things as th
 from jaxplore_envs.minigrid.levels.common import Levels
@@ -39,10 +40,20 @@ class MiniGridEngine:
         return np.full((view.SIZE, view.SIZE, 3), (th.LAVA, th.COLOURS - 1, 2), np.uint8)
 
     def begin(self, noise: Array, params: EnvParams) -> MiniGridState:
+        def one_by_one(noise: Array) -> MiniGridState:
+            """Side by side, every level would take as long as the slowest."""
+            unset = blank(jax.eval_shape(self.levels.generate, noise))
+            return fresh.restart(self._generate, jnp.bool_(True), noise, unset, None, uneven=True)
+
+        if not self.levels.retries:
+            return self.levels.generate(noise)
+        return platform.switch(noise, cpu=one_by_one, accelerator=self.levels.generate)
+
+    def _generate(self, noise: Array, params: EnvParams | None) -> MiniGridState:
         return self.levels.generate(noise)
 
     def restart(self, ended: Array, noise: Array, state: MiniGridState, params: EnvParams) -> MiniGridState:
-        where_ended = partial(fresh.restart, self.begin, uneven=self.levels.retries)
+        where_ended = partial(fresh.restart, self._generate, uneven=self.levels.retries)
 
         def everywhere(ended: Array, noise: Array, state: MiniGridState, params: EnvParams) -> MiniGridState:
             """On an accelerator that costs less than having the host wait to hear whether any ended."""

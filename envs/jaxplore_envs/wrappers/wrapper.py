@@ -236,6 +236,10 @@ class WithFeature(ComparedByValue, Environment):
         return self.beneath.has_unit_rewards
 
     @property
+    def shortest_episode(self) -> int | None:
+        return None if self.feature.picks_levels else self.beneath.shortest_episode
+
+    @property
     def step_budget(self) -> int | None:
         return self.beneath.step_budget
 

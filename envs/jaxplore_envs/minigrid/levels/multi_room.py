@@ -1,6 +1,7 @@
 """A chain of rooms joined by closed doors, with the goal in the last."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -57,6 +58,8 @@ class _Room(NamedTuple):
 
 
 class _Chain(NamedTuple):
+    """Several, along the last axis, where a CPU's vectors take them together."""
+
     older: Array  # all rooms but the newest, and zeros
     newest: Array
     length: Array
@@ -105,33 +108,38 @@ class MultiRoom(Levels):
         def turn(carry: tuple[Array, _Chain]) -> tuple[Array, _Chain]:
             number, chains = carry
             words = bits.mix(noise, number * racers + np.arange(racers, dtype=np.int32))
-            return number + 1, jax.vmap(self._grow)(computed_once(words), chains)
+            return number + 1, self._grow(computed_once(words), chains)
 
         zeros = jnp.zeros(racers, jnp.int32)
-        start = jnp.int32(0), _Chain(jnp.zeros((racers, self.rooms - 1), jnp.int32), zeros, zeros)
-        _, chains = jax.lax.while_loop(lambda carry: carry[1].length.max() < self.rooms, turn, start)
+        start = jnp.int32(0), _Chain(jnp.zeros((self.rooms - 1, racers), jnp.int32), zeros, zeros)
+        _, chains = jax.lax.while_loop(lambda carry: _greatest(carry[1].length) < self.rooms, turn, start)
         winner = jnp.argmax(chains.length)
-        return jnp.append(chains.older[winner], chains.newest[winner])
+        return jnp.append(chains.older[:, winner], chains.newest[winner])
 
     def _grow(self, noise: Array, chain: _Chain) -> _Chain:
-        """One room longer, or empty if no room fits."""
-        dice, number = Dice(noise), np.arange(_TRIES, dtype=np.int32)
-        width, height = (_SMALLEST + dice.below(self.largest - _SMALLEST + 1, _TRIES) for _ in range(2))
-        first = _Room(dice.below(_GRID - 2, _TRIES), dice.below(_GRID - 2, _TRIES), width, height).pack()
+        """Each one room longer, or empty if no room fits."""
+        dice, number = Dice(noise), np.arange(_TRIES, dtype=np.int32)[:, None]
+        width, height = (_SMALLEST + dice.below(self.largest - _SMALLEST + 1, _TRIES, 1) for _ in range(2))
+        first = _Room(dice.below(_GRID - 2, _TRIES, 1), dice.below(_GRID - 2, _TRIES, 1), width, height).pack()
         later = _neighbours(dice, _Room.unpack(chain.newest), width, height).pack()
         tries = computed_once(jnp.where(chain.length == 0, jnp.where(number == 0, first, 0), later))
-        clashes = jnp.where(_Room.unpack(tries).avoids(_Room.unpack(chain.older[:, None])), 0, 1).max(0)
+        fits = reduce(jnp.logical_and, (_Room.unpack(tries).avoids(_Room.unpack(x)) for x in chain.older), tries != 0)
         # The tries are independent and alike, so the last that fits is as good as the first.
-        room = jnp.where((tries != 0) & (clashes == 0), tries | number << _ROOM_BITS, 0).max()
-        older = jnp.where(np.arange(self.rooms - 1) == chain.length - 1, chain.newest, chain.older)
+        room = jnp.where(fits, tries | number << _ROOM_BITS, 0).max(axis=0)
+        older = jnp.where(np.arange(self.rooms - 1)[:, None] == chain.length - 1, chain.newest, chain.older)
         return jax.tree.map(lambda grown: jnp.where(room != 0, grown, 0), _Chain(older, room, chain.length + 1))
+
+
+def _greatest(numbers: Array) -> Array:
+    """XLA would take two kernels for more than 32."""
+    return jnp.maximum(*jnp.split(numbers, 2)).max()
 
 
 def _neighbours(dice: Dice, room: _Room, width: Array, height: Array) -> _Room:
     """Rooms of these sizes, each beyond a random wall of `room` other than its entrance's."""
-    heading = (room.heading - 1 + dice.below(3, _TRIES)) & 3
-    way_out = 1 + dice.below(jnp.where(heading & 1, room.width, room.height) - 2, _TRIES)
-    way_in = 1 + dice.below(jnp.where(heading & 1, width, height) - 2, _TRIES)
+    heading = (room.heading - 1 + dice.below(3, _TRIES, 1)) & 3
+    way_out = 1 + dice.below(jnp.where(heading & 1, room.width, room.height) - 2, _TRIES, 1)
+    way_in = 1 + dice.below(jnp.where(heading & 1, width, height) - 2, _TRIES, 1)
     out_x, out_y = wall_offset(heading, way_out, room.width, room.height)
     in_x, in_y = wall_offset(heading ^ 2, way_in, width, height)
     return _Room(room.x + out_x - in_x, room.y + out_y - in_y, width, height, heading, way_in)

@@ -1,0 +1,68 @@
+"""This checkout beside release 0.3.0, each in processes of its own and in turns. It needs the git history."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+ROOT, RELEASE, REPEATS = Path(__file__).resolve().parents[2], "8185c7f", 3
+
+
+def _fastest(work: Callable[[], Any]) -> float:
+    """Of several times, since other work on the machine only ever adds to them."""
+    seconds = []
+    for _ in range(REPEATS):
+        began = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - began)
+    return min(seconds)
+
+
+def _compiled(function: Callable[..., Any], count: int, steps: int) -> dict[str, float]:
+    import jax
+
+    keys, began = jax.random.split(jax.random.key(0), count), time.perf_counter()
+    compiled = jax.jit(jax.vmap(function)).lower(keys).compile()
+    compiling = time.perf_counter() - began
+    return {"steps/s": count * steps / _fastest(lambda: jax.block_until_ready(compiled(keys))), "compile s": compiling}
+
+
+def training(name: str, env_id: str, steps: int, **options: Any) -> dict[str, float]:
+    import jaxplore as jx
+    from jaxplore.agents.registry import METHODS
+
+    return _compiled(jx.make_train(*jx.make(env_id, **options), METHODS[name], steps), 2, steps)
+
+
+WORK: dict[str, Callable[[], dict[str, float]]] = {
+    **{name: partial(training, name, "StickyActions-v0", 2**16) for name in ("ppo", "rnd", "generalist")},
+    "rnd, pixels": partial(training, "rnd", "StickyActions-v0", 2**15, observation="pixels"),
+    "rnd, recurrent": partial(training, "rnd", "RetraceSteps-v0", 2**16),
+    **{name: partial(training, name, "StickyActions-v0", 2**15) for name in ("dqn", "noisy-dqn", "bootstrapped-dqn")},
+}
+
+
+def _in_a_process(checkout: Path, name: str) -> dict[str, float]:
+    variables = {"PYTHONPATH": f"{checkout}{os.pathsep}{checkout / 'envs'}", "JAX_ENABLE_COMPILATION_CACHE": "false"}
+    command = [sys.executable, Path(__file__).resolve(), name]
+    return json.loads(subprocess.check_output(command, env=os.environ | variables, cwd=checkout).splitlines()[-1])
+
+
+def release() -> Iterator[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as old:
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "-xC", old], input=archive, check=True)
+        for name in WORK:
+            sides = {"0.3.0's": _in_a_process(Path(old), name), "our": _in_a_process(ROOT, name)}
+            figures = {f"{side} {key}": x for side, measured in sides.items() for key, x in measured.items()}
+            yield {"work": name, "ratio": figures["our steps/s"] / figures["0.3.0's steps/s"]} | figures
+
+
+if __name__ == "__main__":
+    print(json.dumps(WORK[sys.argv[1]]()))
