@@ -54,7 +54,7 @@ class _Packing:
         ]
 
     def pack(self, tree: Any) -> tuple[Array | None, list[Any]]:
-        leaves = list(zip(self._structure.flatten_up_to(tree), self._packed, strict=True))
+        leaves = list(zip(jax.tree.leaves(tree), self._packed, strict=True))
         words = [_as_words(leaf).reshape(len(leaf), -1).T for leaf, is_packed in leaves if is_packed]
         return jnp.concatenate(words) if words else None, [leaf for leaf, is_packed in leaves if not is_packed]
 

@@ -127,3 +127,10 @@ class TestTwoHeads:
             expected.insert(0, returns)
         assert self.steps.done.any()
         assert_allclose(self.advantages(False, trace_decay=1.0)[..., 1] + self.values[..., 1], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("env_id", "expected"), [("Subtasks-v1", (96, 16)), ("NoisyTV-v1", (32, 32))])
+def test_rollouts_are_lengthened_once_and_only_for_a_memory(env_id, expected):
+    env = jx.PPO().adapted(jx.make(env_id)[0])
+    settings = jx.PPO(long_rollouts=True).for_env(env)
+    assert (settings.rollout_length, settings.num_envs) == expected and settings.for_env(env) == settings

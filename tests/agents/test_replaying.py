@@ -73,6 +73,8 @@ def test_a_noisy_layer(sigma):
     layer, x, noise = NoisyDense(3, None, 1.0, sigma), jnp.ones((4000, 16)), jnp.arange(4000, dtype=jnp.uint32)
     params = layer.init(jax.random.key(0), x, None)
     deviations = layer.apply(params, x, noise) - layer.apply(params, x, None)
+    shared, each = (layer.apply(params, x[:2], words) for words in (noise[7], noise[jnp.array([7, 7])]))
+    assert_allclose(shared, each, atol=1e-5)
     # E f(e)^2 = E |e|, and each of 16 inputs and the bias has sigma / 4.
     absolute = (2 / np.pi) ** 0.5
     assert_allclose(deviations.std(axis=0), sigma / 4 * (absolute * (16 * absolute + 1)) ** 0.5, rtol=0.08)

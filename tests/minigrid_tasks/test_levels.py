@@ -126,6 +126,7 @@ def test_levels_are_solved_in_time(task, levels, name):
     for index in range(count):
         solution = solve(jax.tree.map(itemgetter(index), states))
         actions[: len(solution), index] = solution
+        assert len(solution) >= env.shortest_episode
 
     def step(state, action):
         _, state, _, _, info = env.step_env(jax.random.key(0), state, action, env.default_params)

@@ -8,8 +8,6 @@ from jaxplore.agents.ppo.network import ACTIVATIONS
 from jaxplore_envs.core.checks import InputError, check_name
 from jaxplore_envs.core.door import AdaptedEnv
 
-_LONG_HORIZON = 100
-
 
 class PPOSettings(NetworkMethod):
     """`docs/agents.md` explains each."""
@@ -47,7 +45,7 @@ class PPOSettings(NetworkMethod):
 
     def for_env(self, env: AdaptedEnv) -> Self:
         filled = self.with_defaults(recurrent=env.needs_memory, scale_rewards=not env.has_unit_rewards)
-        if not (self.long_rollouts and filled.recurrent and (env.horizon(env.default_params) or 0) > _LONG_HORIZON):
+        if not (self.long_rollouts and filled.recurrent):
             return filled
         # A memory is learnt only across the steps of one rollout, and a long solution bears few random moves.
         return filled.replace(
