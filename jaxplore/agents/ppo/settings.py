@@ -52,5 +52,5 @@ class PPOSettings(NetworkMethod):
             long_rollouts=False,
             rollout_length=3 * self.rollout_length,
             num_envs=self.minibatches * math.ceil(self.num_envs / 2 / self.minibatches),
-            entropy_weight=3 / 8 * self.entropy_weight,
+            entropy_weight=self.entropy_weight / 2,
         )
