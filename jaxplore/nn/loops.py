@@ -54,6 +54,10 @@ class _Packing:
         ]
 
     def pack(self, tree: Any) -> tuple[Array | None, list[Any]]:
+        for leaf, kind in zip(jax.tree.leaves(tree), self._types, strict=True):
+            # `scan` itself would refuse that, but sees only words.
+            if (now := jax.typeof(leaf)).dtype != kind.dtype or now.shape != kind.shape:
+                raise TypeError(f"a step must keep the types of what it carries, and made {now} of {kind}")
         leaves = list(zip(jax.tree.leaves(tree), self._packed, strict=True))
         words = [_as_words(leaf).reshape(len(leaf), -1).T for leaf, is_packed in leaves if is_packed]
         return jnp.concatenate(words) if words else None, [leaf for leaf, is_packed in leaves if not is_packed]

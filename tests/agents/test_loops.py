@@ -53,6 +53,8 @@ def test_packing_keeps_every_bit_of_every_kind_of_leaf():
         for x in (scan_over_envs(step, start, jnp.arange(4), 3), jax.lax.scan(step, start, jnp.arange(4)))
     )
     jax.tree.map(lambda *pair: assert_array_equal(*pair, strict=True), found, expected)
+    with pytest.raises(TypeError, match="must keep the types"):
+        scan_over_envs(step, start, jnp.arange(4.0), 3)
 
 
 @pytest.mark.parametrize("env_id", ["MiniGrid-MultiRoom-N6-v0", "MiniGrid-DoorKey-16x16-v0+noisy-tv"])
