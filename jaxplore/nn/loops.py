@@ -97,7 +97,7 @@ def scan_over_envs(step: Callable[[Any, Any], tuple[Any, Any]], start: Any, inpu
             stacked.append(_Packing(outputs, envs))
             return carried.pack(carry), stacked[-1].pack(outputs)
 
-        end, outputs = jax.lax.scan(packed_step, carried.pack(start), inputs)
+        end, outputs = jax.lax.scan(packed_step, carried.pack(start), inputs, unroll=2)
         return carried.unpack(*end), stacked[-1].unpack(*outputs)
 
     return platform.switch(start, inputs, cpu=lambda *operands: jax.lax.scan(step, *operands), accelerator=packed)

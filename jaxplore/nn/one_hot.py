@@ -4,7 +4,7 @@ A first layer's product with them is a sum of a few rows of its matrix, which is
 """
 
 import math
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeGuard
 
 import jax
@@ -111,8 +111,11 @@ def _sum_in_groups(table: Array, rows: Array, total: Array) -> Array:
 def _look_up(path: str, precision: str | None, counts: tuple[int, ...], table: Array, symbols: Array) -> Array:
     rows = _rows(symbols, counts)
     # A symbol that is no feature is clipped to the first row, which is taken off again.
-    start = -(rows < 0).sum(axis=1, keepdims=True) * table[:1].astype(jnp.float32)
-    return (_sum_in_groups if path == platform.CPU else _sum_of_rows)(table, rows, start)
+    first, is_none = table[:1].astype(jnp.float32), jnp.int32(rows < 0)
+    if path == platform.CPU:
+        return _sum_in_groups(table, rows, -is_none.sum(axis=1, keepdims=True) * first)
+    # A reduction would be a kernel of its own.
+    return _sum_of_rows(table, rows, -reduce(jnp.add, jnp.unstack(is_none, axis=1))[:, None] * first)
 
 
 def _look_up_keeping(*arguments: Any) -> tuple[Array, Array]:
