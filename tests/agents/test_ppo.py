@@ -134,3 +134,9 @@ def test_rollouts_are_lengthened_once_and_only_for_a_memory(env_id, expected):
     env = jx.PPO().adapted(jx.make(env_id)[0])
     settings = jx.PPO(long_rollouts=True).for_env(env)
     assert (settings.rollout_length, settings.num_envs) == expected and settings.for_env(env) == settings
+
+
+def test_the_entropy_weight_halves_only_if_it_has_a_half_life():
+    plain, fading = jx.PPO(), jx.PPO(entropy_half_life=10 * 1024.0)
+    assert_allclose([fading.entropy_weight_after(updates) for updates in (0, 10, 30)], [0.08, 0.04, 0.02], rtol=1e-6)
+    assert plain.entropy_weight_after(10**6) == np.float32(0.08)

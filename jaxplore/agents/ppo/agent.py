@@ -78,7 +78,7 @@ class PPOAgent(NetworkAgent):
             steps = steps.replace(reward=reward)
         reviewed = rollout.replace(transitions=steps)
         batch, of_endings = self.learning.prepare(state.policy.params, envs, reviewed, paid, review.mask)
-        policy, losses = self.learning.fit(state.policy, state.envs.carry, batch)
+        policy, losses = self.learning.fit(state.policy, state.envs.carry, batch, state.record.updates)
         metrics = of_bonus | rollout.metrics() | review.metrics | losses | of_endings
         imitation = state.imitation
         if self.imitator and imitation:

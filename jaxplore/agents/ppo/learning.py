@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxplore.agents.ppo.loss import clipped_surrogate_loss, masked_mean, standardised, value_loss
 from jaxplore.agents.ppo.network import ActorCritic
@@ -121,7 +122,9 @@ class PPOLearning:
             streams.append(gae(intrinsic, value, next_value, ends, done, discount, decay))
         return jnp.stack(streams, axis=-1)
 
-    def loss(self, params: Any, minibatch: tuple[Array | None, Batch]) -> tuple[Array, dict[str, Array]]:
+    def loss(
+        self, params: Any, minibatch: tuple[Array | None, Batch], updates: ArrayLike = 0
+    ) -> tuple[Array, dict[str, Array]]:
         """-min(rho A, clip(rho) A) + c_v (V - R)^2 - c_H H(pi), on whole sequences from their first carry."""
         settings, actions, (carry, batch) = self.settings, self.network.task.actions, minibatch
         _, logits, values = self.network.apply(params, carry, batch.obs, batch.first)
@@ -129,13 +132,16 @@ class PPOLearning:
         mean = partial(masked_mean, mask=batch.mask)
         policy_loss = mean(clipped_surrogate_loss(ratio, batch.advantage, settings.clip))
         misfit, entropy = mean(value_loss(values, batch.value_target)), mean(actions.entropy(logits))
-        loss = policy_loss + settings.value_weight * misfit - settings.entropy_weight * entropy
+        loss = policy_loss + settings.value_weight * misfit - settings.entropy_weight_after(updates) * entropy
         return loss, {"value_loss": misfit, "entropy": entropy, "ratio_error": mean(jnp.abs(ratio - 1))}
 
-    def fit(self, before: Learner, carry: Array | None, batch: Batch) -> tuple[Learner, Metrics]:
+    def fit(
+        self, before: Learner, carry: Array | None, batch: Batch, updates: ArrayLike = 0
+    ) -> tuple[Learner, Metrics]:
+        """`updates` is how many came before this one."""
         settings = self.settings
         policy, losses = before.fit(
-            lambda params, minibatch, _: self.loss(params, minibatch),
+            lambda params, minibatch, _: self.loss(params, minibatch, updates),
             (group_envs(carry, settings.minibatches, axis=0), group_envs(batch, settings.minibatches)),
             settings.epochs,
             settings.learning_rate,
