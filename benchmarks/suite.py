@@ -2,7 +2,8 @@
 
 python benchmarks/suite.py all    # or the names of some
 
-The suite and the oracle were calibrated on seeds from 112 up, whose layouts are 16 to 31. These runs take the seeds from 0.
+The suite and the oracle were calibrated on seeds from 112 up, whose layouts are 16 to 31.
+These runs take the seeds from 0.
 """
 
 import argparse
