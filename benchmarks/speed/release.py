@@ -40,9 +40,20 @@ def training(name: str, env_id: str, steps: int, **options: Any) -> dict[str, fl
     return _compiled(jx.make_train(*jx.make(env_id, **options), METHODS[name], steps), 2, steps)
 
 
+def figure_15() -> dict[str, float]:
+    """Each checkout has its own form of that set-up."""
+    sys.path.append(str(Path.cwd() / "benchmarks" / "evidence"))
+    import figure_15
+    import jaxplore as jx
+
+    [task], steps = figure_15.envs("small").values(), figure_15.METHOD.steps_per_update
+    return _compiled(jx.make_train(*task, figure_15.METHOD, steps), 2, steps)
+
+
 WORK: dict[str, Callable[[], dict[str, float]]] = {
     **{name: partial(training, name, "StickyActions-v0", 2**16) for name in ("ppo", "rnd", "generalist")},
     "rnd, pixels": partial(training, "rnd", "StickyActions-v0", 2**15, observation="pixels"),
+    "icm, Figure 15": figure_15,
     "rnd, recurrent": partial(training, "rnd", "RetraceSteps-v0", 2**16),
     **{name: partial(training, name, "StickyActions-v0", 2**15) for name in ("dqn", "noisy-dqn", "bootstrapped-dqn")},
 }
