@@ -38,6 +38,15 @@ def controls(method: str) -> Iterator[pd.DataFrame]:
             envs = list(table["env"][table["solved"] < CLEAN])
 
 
+def any_bonus(**option: str) -> Iterator[pd.DataFrame]:
+    """On the nine controls. A further bonus is tried only where those before it solve under 3 of 4."""
+    envs = list(jxe.FEATURE_IDS)
+    for method in ("episodic-count", "count", "rnd"):
+        if envs:
+            yield (table := counts(envs, [method], strengths=[0], seeds=4, **option))
+            envs = [label.partition(" ")[0] for label in table["env"][table["solved"] < 3]]
+
+
 def once(**options: object) -> Iterator[pd.DataFrame]:
     yield counts(**options)
 
@@ -46,7 +55,7 @@ TABLES = {f"controls-{name}": partial(controls, name) for name in ("count", "epi
 TABLES |= {f"fair-{name}": partial(once, envs=IDS, methods=[name], seeds=16) for name in ("oracle", "ppo")}
 for name, option in {"medium": {"size": "medium"}, "pixels": {"observation": "pixels"}}.items():
     TABLES[f"{name}-oracle"] = partial(once, methods=["oracle"], seeds=4, **option)
-    TABLES[f"{name}-controls"] = partial(once, methods=["episodic-count"], strengths=[0], seeds=4, **option)
+    TABLES[f"{name}-controls"] = partial(any_bonus, **option)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="+", choices=[*TABLES, "all"])
