@@ -146,7 +146,7 @@ def horizons() -> Rows:
 
     def speed(name: str, horizon: int) -> float:
         train = ours.training(env, params.replace(max_steps_in_episode=horizon), METHODS[name], steps)
-        return measure_seeds(train, 4 if ON_CPU else 64, steps, repeats=1).steps_per_second
+        return measure_seeds(train, 4 if ON_CPU else 64, steps).steps_per_second
 
     for name in ("episodic-count", "noveld", "e3b", "ec", "ngu", "deir", "generalist"):
         short, long = speed(name, 64), speed(name, 3600)
