@@ -86,10 +86,11 @@ def _rows(symbols: Array, counts: tuple[int, ...]) -> Array:
     return jnp.where((symbols >= 0) & (symbols < np.tile(sizes, cells)[None]), first.reshape(1, -1) + symbols, -1)
 
 
+@jax.jit  # so that it is traced once for all layers of its shape
 def _sum_of_rows(table: Array, rows: Array, total: Array) -> Array:
     # Separate gathers fuse into their sum, where one large gather would be written out first.
     for row in jnp.unstack(rows, axis=1):
-        total += table.at[row].get(mode="clip", wrap_negative_indices=False)
+        total += jnp.take(table, row, axis=0, mode="clip")
     return total
 
 

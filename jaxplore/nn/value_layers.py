@@ -16,8 +16,8 @@ from jaxplore_envs.core import bits, platform
 
 
 def factor(normal: Array) -> Array:
-    """f(e) = sign(e) sqrt(|e|)."""
-    return jnp.sign(normal) * jnp.sqrt(jnp.abs(normal))
+    """f(e) = sign(e) sqrt(|e|). Fused into a product with it, a CPU would draw e anew for each weight."""
+    return platform.unfused(jnp.sign(normal) * jnp.sqrt(jnp.abs(normal)))
 
 
 def perturbation(
