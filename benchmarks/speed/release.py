@@ -1,4 +1,4 @@
-"""This checkout beside release 0.3.0, each in processes of its own and in turns. It needs the git history."""
+"""This checkout beside release 0.3.0, at the same time and on one core each. It needs the git history."""
 
 import json
 import os
@@ -7,11 +7,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-ROOT, RELEASE, REPEATS = Path(__file__).resolve().parents[2], "8185c7f", 3
+ROOT, RELEASE, REPEATS = Path(__file__).resolve().parents[2], "8185c7f", 7
 
 
 def _fastest(work: Callable[[], Any]) -> float:
@@ -59,9 +60,9 @@ WORK: dict[str, Callable[[], dict[str, float]]] = {
 }
 
 
-def _in_a_process(checkout: Path, name: str) -> dict[str, float]:
+def _in_a_process(name: str, checkout: Path, core: int) -> dict[str, float]:
     variables = {"PYTHONPATH": f"{checkout}{os.pathsep}{checkout / 'envs'}", "JAX_ENABLE_COMPILATION_CACHE": "false"}
-    command = [sys.executable, Path(__file__).resolve(), name]
+    command = [sys.executable, Path(__file__).resolve(), name, str(core)]
     return json.loads(subprocess.check_output(command, env=os.environ | variables, cwd=checkout).splitlines()[-1])
 
 
@@ -70,10 +71,14 @@ def release() -> Iterator[dict[str, Any]]:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-xC", old], input=archive, check=True)
         for name in WORK:
-            sides = {"0.3.0's": _in_a_process(Path(old), name), "our": _in_a_process(ROOT, name)}
+            with ThreadPoolExecutor(2) as pool:
+                both = pool.map(partial(_in_a_process, name), (Path(old), ROOT), (0, -1))
+                sides = dict(zip(("0.3.0's", "our"), both, strict=True))
             figures = {f"{side} {key}": x for side, measured in sides.items() for key, x in measured.items()}
             yield {"work": name, "ratio": figures["our steps/s"] / figures["0.3.0's steps/s"]} | figures
 
 
 if __name__ == "__main__":
+    if hasattr(os, "sched_setaffinity"):  # left to share cores, two runs of one program differ by up to half
+        os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[int(sys.argv[2])]])
     print(json.dumps(WORK[sys.argv[1]]()))
