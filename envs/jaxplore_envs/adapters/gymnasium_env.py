@@ -13,7 +13,7 @@ from jaxplore_envs.core.door import AdaptedEnv, adapt
 from jaxplore_envs.index import make
 
 
-def _key(words: Any) -> jax.Array:
+def key_of(words: Any) -> jax.Array:
     """Whichever generator JAX is set to use."""
     return jax.random.wrap_key_data(words, impl="threefry2x32")
 
@@ -25,12 +25,12 @@ def own_info(info: dict[str, Any]) -> dict[str, Any]:
 
 @jax.jit(static_argnums=0)
 def _reset(env: AdaptedEnv, words: Any, params: Any) -> tuple[Any, Any]:
-    return env.reset(_key(words), params)
+    return env.reset(key_of(words), params)
 
 
 @jax.jit(static_argnums=0)
 def _step(env: AdaptedEnv, words: Any, state: Any, action: Any, params: Any) -> tuple[Any, ...]:
-    obs, state, reward, terminated, truncated, info = env.step_without_reset(_key(words), state, action, params)
+    obs, state, reward, terminated, truncated, info = env.step_without_reset(key_of(words), state, action, params)
     return state, (obs, reward, terminated, truncated, own_info(info))
 
 

@@ -12,14 +12,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from jax import Array
 
-from jaxplore_envs.adapters.gymnasium_env import GymnasiumEnv, own_info
+from jaxplore_envs.adapters.gymnasium_env import GymnasiumEnv, key_of, own_info
 from jaxplore_envs.adapters.gymnasium_spaces import as_member, convert
 from jaxplore_envs.core.checks import InputError, as_count, check_name
 from jaxplore_envs.core.door import AdaptedEnv, adapt
-from jaxplore_envs.core.trees import select
+from jaxplore_envs.core.trees import select, take
 from jaxplore_envs.index import make
-
-_KEY_KIND = "threefry2x32"
 
 
 class _Episode(NamedTuple):
@@ -31,7 +29,7 @@ class _Episode(NamedTuple):
 
 
 def _next_key(words: Array) -> tuple[Array, Array]:
-    later, key = jax.random.split(jax.random.wrap_key_data(words, impl=_KEY_KIND))
+    later, key = jax.random.split(key_of(words))
     return jax.random.key_data(later), key
 
 
@@ -52,7 +50,12 @@ def _step(env: AdaptedEnv, mode: AutoresetMode, episodes: _Episode, actions: Any
         elif mode == AutoresetMode.NEXT_STEP:
             after = env.restart(ended, words[0] ^ words[1], *after, params)
             outcome = select(ended, jax.tree.map(jnp.zeros_like, outcome), outcome)
-        return _Episode(words, *after), outcome, own_info(step.info), step.obs if mode == mode.SAME_STEP else None
+        return (
+            _Episode(words, *after),
+            outcome,
+            own_info(step.info),
+            step.obs if mode == AutoresetMode.SAME_STEP else None,
+        )
 
     return jax.vmap(step)(episodes, actions, ended)
 
@@ -167,7 +170,7 @@ class GymnasiumVectorEnv(VectorEnv):
         if not (self.render_mode and self._episodes):
             return None
         states = self._episodes.state
-        return tuple(self._paint(jax.tree.map(lambda x, at=env: x[at], states)) for env in range(self.num_envs))
+        return tuple(self._paint(take(states, env)) for env in range(self.num_envs))
 
 
 def registered_vector_env(
