@@ -84,8 +84,10 @@ if jax.default_backend() != "cpu":
     together = [name for name in names if tables[name].__module__ not in ("interfaces", "races", "release")]
     rows = dict(zip(together, measured_together([tables[name] for name in together]), strict=True))
 for name in names:
-    table = pd.DataFrame(rows[name] if name in rows else tables[name]())
-    table.to_csv(out / f"{name}.csv", index=False, float_format="%.4g")
+    so_far = []
+    for row in rows[name] if name in rows else tables[name]():
+        so_far.append(row)  # some tables take half an hour, so each row is stored as it comes
+        (table := pd.DataFrame(so_far)).to_csv(out / f"{name}.csv", index=False, float_format="%.4g")
     print(f"\n{name}\n\n{table.to_markdown(index=False, floatfmt='.3g')}", flush=True)
     if name == "scaling":
         from plot import plot_scaling

@@ -88,7 +88,7 @@ class EC(ModelBonus):
         def similarity(entries: Array) -> Array:
             return nn.sigmoid(network.apply(state.params, squared_distances(after, entries), method="logits"))
 
-        past, is_past = self._before_rollout(memory, before, age, similarity)
+        past, is_past = self._before_rollout(memory, age, similarity)
         similarities = jnp.concatenate([past, similarity(before.swapaxes(0, 1))], axis=-1)
         visible = episodic.in_rollout(age)
 
@@ -104,20 +104,17 @@ class EC(ModelBonus):
         embeddings, stored = episodic.remember(memory[:2], (before, stored.T), age)
         return Score(self.offset - reached + episodic.overflow(task, age), memory=ECMemory(embeddings, stored, novel))
 
-    def _before_rollout(
-        self, memory: ECMemory, before: Array, age: Array, similarity: Callable[[Array], Array]
-    ) -> tuple[Array, Array]:
+    def _before_rollout(self, memory: ECMemory, age: Array, similarity: Callable[[Array], Array]) -> tuple[Array, ...]:
         """Similarities [env, time, slot] to what earlier rollouts stored, and which count. A maximum needs only one."""
-        steps = episodic.steps_before(age)[..., None]
         if self.percentile < 100:
-            slots = jnp.arange(memory.stored.shape[1])[None, None]
-            return similarity(memory.embeddings), memory.stored[:, None] & (slots < steps)
+            is_own = episodic.is_earlier(jnp.arange(memory.stored.shape[1]), age)
+            return similarity(memory.embeddings), memory.stored[:, None] & is_own
 
         def greatest(entries: tuple[Array, Array], visible: Array) -> Array:
             return reachability(similarity(entries[0]), entries[1][:, None] & visible, 100)
 
-        none_stored = before, jnp.zeros(age.shape, bool)
-        return episodic.recall(memory[:2], none_stored, age, greatest, jnp.maximum)[..., None], steps > 0
+        found = episodic.recall_earlier(memory[:2], age, greatest, jnp.maximum, jnp.zeros(age.T.shape, jnp.float32))
+        return found[..., None], episodic.steps_before(age)[..., None] > 0
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:
         """Binary cross-entropy, with near and far pairs weighing the same."""

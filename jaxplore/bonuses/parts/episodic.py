@@ -22,6 +22,7 @@ _ROUNDING = 2.0**-20
 
 # From entries [env, slot, ...], and which of them each step may see, [env, time, slot].
 Compare = Callable[[Any, Array], Array]
+Merge = Callable[[Array, Array], Array]
 
 
 def blank_memory(task: Task, *entry_shape: int, dtype: Any = jnp.float32) -> Array:
@@ -46,19 +47,32 @@ def steps_before(age: Array) -> Array:
     return jnp.maximum(age - jnp.arange(len(age), dtype=age.dtype)[:, None], 0).T
 
 
-def recall(memory: Any, entries: Any, age: Array, compare: Compare, merge: Callable[[Array, Array], Array]) -> Array:
+def is_earlier(slots: Array, age: Array) -> Array:
+    """[env, time, slot]: was that slot written by the step's episode, before the rollout?"""
+    return slots[None, None] < steps_before(age)[..., None]
+
+
+def recall(memory: Any, entries: Any, age: Array, compare: Compare, merge: Merge) -> Array:
     """`compare` each step with its episode up to its own entry. `entries` are [time, env, ...], one for each `obs`."""
-    own, before = jax.tree.map(lambda x: x.swapaxes(0, 1), entries), steps_before(age)[..., None]
-    if (slots := jax.tree.leaves(memory)[0].shape[1]) <= BLOCK:
-        both = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), memory, own)
-        return compare(both, jnp.concatenate([jnp.arange(slots)[None, None] < before, in_rollout(age)], axis=-1))
+    own = jax.tree.map(lambda x: x.swapaxes(0, 1), entries)
+    if (slots := jax.tree.leaves(memory)[0].shape[1]) > BLOCK:
+        return recall_earlier(memory, age, compare, merge, compare(own, in_rollout(age)))
+    both = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), memory, own)
+    return compare(both, jnp.concatenate([is_earlier(jnp.arange(slots), age), in_rollout(age)], axis=-1))
 
-    def add_block(number: Array, found: Array) -> Array:
-        block = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, number * BLOCK, BLOCK, axis=1), memory)
-        return merge(found, compare(block, number * BLOCK + jnp.arange(BLOCK)[None, None] < before))
 
-    blocks = (jnp.minimum(age[0].max(), slots) + BLOCK - 1) // BLOCK
-    return jax.lax.fori_loop(0, blocks, add_block, compare(own, in_rollout(age)))
+def recall_earlier(memory: Any, age: Array, compare: Compare, merge: Merge, found: Array) -> Array:
+    """`merge` into `found` what comes of comparing each step with its episode before the rollout."""
+    slots = jax.tree.leaves(memory)[0].shape[1]
+    size = min(slots, BLOCK)
+
+    def add_block(number: Any, found: Array) -> Array:
+        block = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, number * size, size, axis=1), memory)
+        return merge(found, compare(block, is_earlier(number * size + jnp.arange(size), age)))
+
+    if slots == size:
+        return add_block(0, found)
+    return jax.lax.fori_loop(0, (jnp.minimum(age[0].max(), slots) + size - 1) // size, add_block, found)
 
 
 def remember(memory: Any, entries: Any, age: Array) -> Any:
