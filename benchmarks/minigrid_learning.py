@@ -10,8 +10,6 @@ import math
 import os
 import statistics
 import sys
-import time
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -19,8 +17,9 @@ import jax
 
 import jaxplore as jx
 from jaxplore.agents.registry import default_label
+from speed.solving import solver
 
-SEEDS, EPISODES, SUCCESS, STEPS_BETWEEN_LOOKS = range(4), 200, 0.9, 8192
+SEEDS = range(4)
 METHOD = jx.PPO(num_envs=128, minibatches=8, trunk=(128, 64), recurrent=False, entropy_weight=0.015, trace_decay=0.9)
 
 
@@ -44,32 +43,10 @@ RACES = [
 
 def race(task: str, method: jx.PPO, limit: float) -> list[tuple[float, float]]:
     """Each seed's steps and seconds, compiling aside. Both are infinite if it did not get there within `limit`."""
-    agent = jx.make_agent(*jx.make(f"MiniGrid-{task}-v0"), method)
-    updates = method.updates_for(STEPS_BETWEEN_LOOKS)
-
-    def advance(state: Any) -> tuple[Any, Any]:
-        state, metrics = jax.lax.scan(lambda state, _: agent.update(state), state, length=updates)
-        return state, jax.tree.map(lambda values: values.sum(), metrics["success"])
-
-    start = jax.jit(agent.init)
-    compiled = jax.jit(advance, donate_argnums=0).lower(start(jax.random.key(0))).compile()
-
-    def run(seed: int) -> tuple[float, float]:
-        state, steps, latest = start(jax.random.key(seed)), 0, deque()
-        began = time.perf_counter()
-        while steps < limit:
-            state, success = compiled(state)
-            steps += updates * method.steps_per_update
-            latest.append(jax.device_get(success))
-            while sum(period.weight for period in latest) - latest[0].weight >= EPISODES:
-                latest.popleft()
-            successes, episodes = map(sum, zip(*latest, strict=True))
-            if episodes >= EPISODES and successes >= SUCCESS * episodes:
-                return steps, time.perf_counter() - began
-        return math.inf, math.inf
-
+    solve = solver(jx.make_agent(*jx.make(f"MiniGrid-{task}-v0"), method))
     with ThreadPoolExecutor(os.cpu_count() if jax.default_backend() == "cpu" else 1) as pool:
-        return list(pool.map(run, SEEDS))
+        outcomes = pool.map(solve, SEEDS, [limit] * len(SEEDS))
+        return [(steps, seconds) if solved else (math.inf, math.inf) for solved, steps, seconds in outcomes]
 
 
 def main(names: list[str]) -> None:

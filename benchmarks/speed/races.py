@@ -10,41 +10,26 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-SEEDS, EPISODES, SUCCESS = (0, 1), 200, 0.9
+import jaxplore as jx
+from solving import EPISODES, SUCCESS, solver
+
+SEEDS = 0, 1
 SETTINGS = {"num_envs": 128, "rollout_length": 32, "minibatches": 8, "epochs": 2, "trunk": (64,), "clip": 0.2}
 SETTINGS |= {"learning_rate": 2e-3, "entropy_weight": 0.015, "discount": 0.99}
 OUR_SECONDS, TARGET = 90, 20
 
 
-def our_side(task: str, bonus: str, seed: int, seconds: float, settings: Any, episodes: int, success: float) -> dict:
-    import jax
-
-    import jaxplore as jx
-    from jaxplore_envs.core import platform
-
+def our_side(task: str, bonus: str, seed: int, seconds: float, settings: Any, **_: Any) -> dict:
     method = jx.PPO(bonus={"rnd": jx.RND(weight=0.3), "e3b": jx.E3B()}[bonus], recurrent=False, **settings)
-    began, latest, looks = time.perf_counter(), deque(), []
-    agent = jx.make_agent(*jx.make(f"MiniGrid-{task}-v0"), method)
-    with platform.forced(platform.path_of_devices()):  # these are the ways in which a sweep compiles
-        state = jax.jit(agent.init, compiler_options=platform.compiler_options(runs_once=True))(jax.random.key(seed))
-        update = jax.jit(agent.update, donate_argnums=0).lower(state).compile(platform.compiler_options(False))
-    while True:
-        state, metrics = update(state)
-        latest.append([float(x) for x in metrics["success"]])
-        looks.append(time.perf_counter())
-        while sum(ended for _, ended in latest) - latest[0][1] >= episodes:
-            latest.popleft()
-        won, ended = map(sum, zip(*latest, strict=True))
-        if (solved := ended >= episodes and won >= success * ended) or looks[-1] - began > seconds:
-            speed = method.steps_per_update * (len(looks) - 1) / (looks[-1] - looks[0])
-            steps = method.steps_per_update * len(looks)
-            return {"solved": solved, "s": looks[-1] - began, "steps": steps, "steps/s": speed}
+    began = time.perf_counter()
+    solve = solver(jx.make_agent(*jx.make(f"MiniGrid-{task}-v0"), method))
+    solved, steps, training = solve(seed, most_seconds=seconds)
+    return {"solved": solved, "s": time.perf_counter() - began, "steps": steps, "steps/s": steps / training}
 
 
 def _side(python: str, script: str, task: str, bonus: str, seconds: float) -> dict[str, float]:

@@ -9,6 +9,7 @@ import jax
 import jax.extend
 import jax.numpy as jnp
 
+from jaxplore_envs.core import platform
 from timing import ON_CPU, measure_seeds
 
 # These only rename or regroup numbers, or fuse into what uses them.
@@ -54,7 +55,8 @@ def _count(jaxpr: Any) -> Work:
 
 def work_of(function: Callable[..., Any], steps: int) -> Work:
     """For each step of a function of a key, without what its results do not need."""
-    jaxpr = jax.make_jaxpr(function)(jax.random.key(0)).jaxpr
+    with platform.forced(platform.path_of_devices()):  # or else both paths would count
+        jaxpr = jax.make_jaxpr(function)(jax.random.key(0)).jaxpr
     needed, _ = jax.interpreters.partial_eval.dce_jaxpr(jaxpr, [True] * len(jaxpr.outvars))
     return Work(*(amount / steps for amount in _count(needed)))
 

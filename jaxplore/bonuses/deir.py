@@ -19,6 +19,7 @@ from jaxplore.bonuses.parts.networks import Model, ModelBonus
 from jaxplore.core.replay import Replay
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
+from jaxplore.nn.draws import flat_draw
 from jaxplore.nn.gru import GRU
 
 
@@ -108,7 +109,7 @@ class DEIR(ModelBonus):
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: Array) -> Array:
         """Binary cross-entropy. The fake is the first of two draws that differs from o', and counts if one does."""
-        noise = jax.random.bits(state.key, (2, *batch.done.shape), jnp.uint32)
+        noise = flat_draw(jax.random.bits, state.key, (2, *batch.done.shape), dtype=jnp.uint32)
         differs = fingerprint(task, state.stats.ring.draw(noise)) != fingerprint(task, batch.next_obs)[None]
         fake = state.stats.ring.draw(jnp.where(differs[0], *noise))
         true_logits, fake_logits = self.network(task).apply(state.params, targets, batch, fake)

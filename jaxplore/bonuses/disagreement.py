@@ -10,6 +10,7 @@ from jaxplore.bonuses.bonus import BonusState, Score
 from jaxplore.bonuses.forward_error import Ends, ICMRandom
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
+from jaxplore.nn.draws import flat_draw
 from jaxplore_envs.core.checks import as_count
 
 
@@ -39,4 +40,4 @@ class Disagreement(ICMRandom):
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: Ends) -> Array:
         errors = jax.vmap(lambda params: self.error(task, params, targets, batch.action))(state.params)
-        return jnp.mean(errors * jax.random.bernoulli(state.key, self.keep_probability, errors.shape))
+        return jnp.mean(errors * flat_draw(jax.random.bernoulli, state.key, errors.shape, p=self.keep_probability))

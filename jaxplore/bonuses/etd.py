@@ -12,6 +12,7 @@ from jaxplore.bonuses.parts.episodic import blank_memory, closest, overflow, rem
 from jaxplore.bonuses.parts.networks import Model, ModelBonus
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
+from jaxplore.nn.draws import flat_draw
 from jaxplore_envs.core.checks import InputError, check_range
 
 
@@ -74,7 +75,7 @@ class ETD(ModelBonus):
 
     def loss(self, task: Task, state: BonusState, batch: Transition, targets: None) -> Array:
         left, keys = pairs.steps_left(batch.done), jax.random.split(state.key)
-        gap = geometric_gap(jax.random.uniform(keys[0], left.shape), left, self.pair_discount)
+        gap = geometric_gap(flat_draw(jax.random.uniform, keys[0], left.shape), left, self.pair_discount)
         batch = batch.replace(next_obs=pairs.observations_after(batch.next_obs, gap))
         chosen = jnp.unravel_index(jax.random.randint(keys[1], (self.contrasted,), 0, left.size), left.shape)
         origins, ends, potential = self.network(task).apply(state.params, jax.tree.map(lambda x: x[chosen], batch))

@@ -12,6 +12,7 @@ from jax import Array
 
 from jaxplore.nn import vectors
 from jaxplore.nn.columns import along_features
+from jaxplore.nn.draws import flat_draw
 from jaxplore_envs.core import bits
 
 NEVER_CHOSEN = -1e9  # a logit; minus infinity would make the entropy NaN
@@ -36,7 +37,7 @@ class Discrete:
         return self.size
 
     def noise(self, key: Array, shape: tuple[int, ...]) -> Array:
-        return jax.random.gumbel(key, (*shape, self.size), jnp.float32)
+        return flat_draw(jax.random.gumbel, key, (*shape, self.size), dtype=jnp.float32)
 
     def choose(self, logits: Array, noise: Array) -> Array:
         return jnp.argmax(logits + noise, axis=-1).astype(jnp.int32)
@@ -146,7 +147,7 @@ class Continuous:
         return mean, _LEAST_LOG_STD * nn.sigmoid(-1.5 - spread)
 
     def noise(self, key: Array, shape: tuple[int, ...]) -> Array:
-        return jax.random.normal(key, (*shape, self.size), jnp.float32)
+        return flat_draw(jax.random.normal, key, (*shape, self.size), dtype=jnp.float32)
 
     def choose(self, logits: Array, noise: Array) -> Array:
         mean, log_std = self._mean_and_log_std(logits)

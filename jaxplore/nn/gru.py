@@ -106,7 +106,7 @@ class GRU(nn.Module):
     @nn.compact
     def __call__(self, carry: Array, inputs: Inputs, first: Array) -> Array:
         """The states [time, env, width]. The carry is cleared before each step marked `first`."""
-        weights = transposed_param(self, "recurrent", nn.initializers.lecun_uniform(), (self.width, 3 * self.width))
+        weights = transposed_param(self, "recurrent", (self.width, 3 * self.width), gain=1)
         driven = Dense(3 * self.width, self.precision, name="Dense_0")(inputs)
         cpu, accelerator = (partial(_states, path, self.precision) for path in (platform.CPU, platform.ACCELERATOR))
         return platform.switch(weights, carry, driven, first, cpu=cpu, accelerator=accelerator)

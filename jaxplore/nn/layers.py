@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.nn import one_hot
 from jaxplore.nn.columns import as_columns, as_rows, product
+from jaxplore.nn.draws import flat_draw
 from jaxplore.nn.one_hot import Inputs, is_looked_up
 from jaxplore.nn.precision import factors
 from jaxplore_envs.core import platform
@@ -22,21 +24,27 @@ _KERNEL_TRANSPOSED = "kernel" + TRANSPOSED
 Activation = Callable[[Array], Array]
 
 
-def transposed_param(module: nn.Module, name: str, init: Callable[..., Array], shape: tuple[int, int]) -> Array:
+def _first_weights(key: Array, shape: tuple[int, int], gain: float) -> Array:
+    """Of variance gain^2 / inputs. Uniform weights compile several times faster than orthogonal or normal ones."""
+    if isinstance(gain, int | float) and gain == 0:
+        return jnp.zeros(shape, jnp.float32)
+    limit = jnp.sqrt(3 * jnp.float32(gain**2 / shape[0]))
+    return flat_draw(jax.random.uniform, key, shape, dtype=jnp.float32, minval=-1) * limit
+
+
+def transposed_param(module: nn.Module, name: str, shape: tuple[int, int], gain: float) -> Array:
     """A matrix [inputs, outputs], kept as [outputs, inputs]."""
-    return module.param(name + TRANSPOSED, lambda key: init(key, shape, jnp.float32).T)
+    return module.param(name + TRANSPOSED, lambda key: _first_weights(key, shape, gain).T)
 
 
 def dense_params(
     module: nn.Module, inputs: int, outputs: int, gain: float, as_table: bool = False
 ) -> tuple[Array, Array]:
     """Weights [outputs, inputs] and a bias. A layer that is made `as_table` keeps a row for each input."""
-    # Uniform weights compile several times faster than orthogonal or truncated normal ones.
-    init = nn.initializers.variance_scaling(gain**2, "fan_in", "uniform")
     if module.has_variable("params", "kernel") or (as_table and not module.has_variable("params", _KERNEL_TRANSPOSED)):
-        weights = module.param("kernel", init, (inputs, outputs), jnp.float32).T
+        weights = module.param("kernel", _first_weights, (inputs, outputs), gain).T
     else:
-        weights = transposed_param(module, "kernel", init, (inputs, outputs))
+        weights = transposed_param(module, "kernel", (inputs, outputs), gain)
     return weights, module.param("bias", nn.initializers.zeros, (outputs,), jnp.float32)
 
 

@@ -12,6 +12,7 @@ from jaxplore.agents.dqn.network import QNetwork
 from jaxplore.agents.dqn.settings import QSettings
 from jaxplore.agents.greedy import epsilon_greedy, greedy
 from jaxplore.core.task import Task
+from jaxplore.nn.draws import flat_draw
 from jaxplore_envs.core.door import AdaptedEnv
 
 _BONUS_MINIBATCHES = 4
@@ -97,7 +98,7 @@ class BootstrappedDQN(QLearning):
         return QNetwork(task, self.trunk, output_gain=self.prior_scale)
 
     def masks(self, key: Array, shape: tuple[int, ...]) -> Array:
-        return jax.random.bernoulli(key, self.mask_probability, (*shape, self.members))
+        return flat_draw(jax.random.bernoulli, key, (*shape, self.members), p=self.mask_probability)
 
     def logits(self, values: Array, member: Array, steps: Array) -> Array:
         if self.ucb:

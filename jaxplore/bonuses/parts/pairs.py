@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.core.transition import last_steps
+from jaxplore.nn.draws import flat_draw
 
 
 def steps_left(done: Array) -> Array:
@@ -20,4 +21,5 @@ def observations_after(next_obs: Array, gap: Array) -> Array:
 
 def uniform_gap(key: Array, least: int, most: Array) -> Array:
     """A whole number from `least` to `most`, or `least` where there is none."""
-    return least + (jax.random.uniform(key, most.shape) * jnp.maximum(most - least + 1, 0)).astype(jnp.int32)
+    uniform = flat_draw(jax.random.uniform, key, most.shape)
+    return least + (uniform * jnp.maximum(most - least + 1, 0)).astype(jnp.int32)
