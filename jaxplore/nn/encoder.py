@@ -11,8 +11,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxplore.nn import vectors
+from jaxplore.nn.cells import CellEmbedding, count_cells
 from jaxplore.nn.columns import as_columns, as_rows
 from jaxplore.nn.layers import MLP, RELU_GAIN, dense, dense_params
+from jaxplore.nn.one_hot import OneHot
 from jaxplore.nn.precision import factors
 from jaxplore_envs.core import platform
 
@@ -88,8 +90,11 @@ class Encoder(MLP):
     """An MLP on `Task.inputs`. If the first of them are a picture of `image_shape`, those pass convolutions."""
 
     image_shape: tuple[int, ...] | None = None
+    cell_features: int = 0  # for a grid of symbols; 0 leaves its cells one-hot
 
     def prepare(self, x: Any) -> Any:
+        if self.cell_features and isinstance(x, OneHot) and count_cells(x) > 1:
+            return CellEmbedding(self.cell_features, self.precision, name="cells")(x)
         if self.image_shape is None:
             return x
         size, convolve = (

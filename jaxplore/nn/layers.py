@@ -4,6 +4,7 @@ Layers are named by hand, since a policy's weights are stored under their paths.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
@@ -11,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxplore.nn import one_hot
+from jaxplore.nn import one_hot, vectors
 from jaxplore.nn.columns import as_columns, as_rows, product
 from jaxplore.nn.draws import flat_draw
 from jaxplore.nn.one_hot import Inputs, is_looked_up
@@ -101,6 +102,7 @@ class MLP(Network):
     precision: str | None = None
     activation: Activation = nn.relu
     output_gain: float = 1.0
+    layer_norm: bool = False  # before each activation, with no weights of its own
 
     @nn.nowrap
     def prepare(self, x: Any) -> Any:
@@ -110,7 +112,11 @@ class MLP(Network):
     def __call__(self, x: Inputs) -> Any:
         x = self.prepare(x)
         for number, width in enumerate(self.hidden):
-            x = Dense(width, self.precision, RELU_GAIN, self.activation, name=f"Dense_{number}")(x)
+            layer = partial(Dense, width, self.precision, RELU_GAIN, name=f"Dense_{number}")
+            if self.layer_norm:
+                x = vectors.elementwise(self.activation, vectors.standardised(layer()(x)))
+            else:
+                x = layer(self.activation)(x)
         if self.outputs is None:
             return x
         return Dense(self.outputs, self.precision, self.output_gain, name=f"Dense_{len(self.hidden)}")(x)

@@ -6,7 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxplore as jx
 from jaxplore.agents.ppo.agent import PPOState
+from jaxplore.agents.ppo.value_scale import ValueScale, as_values
+from jaxplore.nn.cells import CellEmbedding
+from jaxplore.nn.layers import MLP
 from jaxplore.nn.learner import Learner
+from jaxplore.nn.one_hot import OneHot
+from jaxplore_envs.core import platform
 from support import random_rollout, timer, tiny_ppo
 
 
@@ -140,3 +145,59 @@ def test_the_entropy_weight_halves_only_if_it_has_a_half_life():
     plain, fading = jx.PPO(), jx.PPO(entropy_half_life=10 * 1024.0)
     assert_allclose([fading.entropy_weight_after(updates) for updates in (0, 10, 30)], [0.08, 0.04, 0.02], rtol=1e-6)
     assert plain.entropy_weight_after(10**6) == np.float32(0.08)
+
+
+class TestValueScale:
+    targets = np.random.default_rng(0).normal([5, -300], [2, 40], (32, 8, 2)).astype(np.float32)
+
+    def test_each_head_gets_standard_targets_and_gives_back_values(self):
+        scale = ValueScale.empty(2).following(self.targets, None)
+        outputs = scale.to_outputs(self.targets)
+        assert_allclose([outputs.mean((0, 1)), outputs.std((0, 1))], [[0, 0], [1, 1]], atol=1e-4)
+        assert_allclose(scale.to_values(outputs), self.targets, rtol=1e-4)
+
+    def test_steps_that_do_not_count_leave_no_mark(self):
+        mask = np.broadcast_to(np.arange(8) < 3, (32, 8))
+        scale = ValueScale.empty(2).following(self.targets, mask & False).following(self.targets, mask)
+        assert_allclose(scale.mean, self.targets[:, :3].mean((0, 1)), rtol=1e-5)
+
+    def test_a_large_return_is_valued_within_a_few_updates(self):
+        def start_value(scale_values):
+            settings = {"scale_values": scale_values, "scale_rewards": False, "discount": 1.0, "trace_decay": 1.0}
+            task, method = timer(9, terminates_at=2, prize=1000.0), tiny_ppo(**settings)
+            state, _ = jax.jit(jx.make_train(*task, method, 3 * method.steps_per_update))(jax.random.key(0))
+            network, envs = jx.make_agent(*task, method).network, state.envs
+            *_, outputs = network.step(state.policy.params, None, envs.obs, envs.age == 0)
+            return as_values(state.value_scale, outputs).mean()
+
+        assert start_value(True) == pytest.approx(1000, rel=0.01) and start_value(False) < 100
+
+
+def test_a_cell_is_embedded_alike_wherever_it_stands():
+    symbols = np.random.default_rng(0).integers(0, 3, (5, 4, 6, 2), np.uint8)
+    layer, grid = CellEmbedding(3, "float32"), OneHot(symbols.reshape(5, 4, -1), (7, 3))
+    params = layer.init(jax.random.key(0), grid)
+    table = params["params"]["Dense_0"]["kernel_transposed"].T
+    expected = table[symbols[..., 0]] + table[7 + symbols[..., 1]]
+    for path in (platform.CPU, platform.ACCELERATOR):
+        with platform.forced(path):
+            assert_allclose(layer.apply(params, grid).reshape(5, 4, 3, 6).swapaxes(-1, -2), expected, atol=1e-6)
+
+
+def test_layer_norm_takes_away_the_size_of_a_layers_weights():
+    x, plain, normed = np.float32(np.random.default_rng(0).normal(size=(4, 6))), MLP((8,)), MLP((8,), layer_norm=True)
+    params = plain.init(jax.random.key(0), x)
+    larger = jax.tree.map(lambda leaf: 10 * leaf, params)
+    assert_allclose(normed.apply(larger, x), normed.apply(params, x), atol=1e-3)
+    assert not np.allclose(plain.apply(larger, x), plain.apply(params, x), atol=1)
+
+
+@pytest.mark.parametrize("skips", [True, False])
+def test_only_with_a_skip_do_the_heads_see_past_a_dead_memory(skips):
+    agent = jx.make_agent(*jx.make("RetraceSteps-v0"), tiny_ppo(memory_skip=skips))
+    obs = np.stack([np.full(agent.task.observation_shape, symbol, np.uint8) for symbol in (0, 1)])
+    carry, first = agent.network.blank_carry(2), np.zeros(2, bool)
+    params = agent.network.init(jax.random.key(0), carry, obs[None], first[None])
+    params["params"]["memory"] = jax.tree.map(jnp.zeros_like, params["params"]["memory"])
+    _, logits, _ = agent.network.step(params, carry, obs, first)
+    assert (logits[0] != logits[1]).any() == skips

@@ -1,7 +1,7 @@
 """Sukhbaatar et al., "Intrinsic Motivation and Automatic Curricula via Asymmetric Self-Play"."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -80,9 +80,9 @@ class Players(ActorCritic):
 
     @nn.compact
     def __call__(self, carry: Array | None, obs: Array, first: Array) -> tuple[Array | None, Array, Array]:
-        sizes = self.task, self.trunk, self.memory, self.heads, self.num_values, self.activation
+        design = [getattr(self, field.name) for field in fields(self) if field.name not in ("parent", "name")]
         alice, (carry, logits, values) = (
-            ActorCritic(*sizes, name=name)(carry, obs, first) for name in ("alice", "bob")
+            ActorCritic(*design, name=name)(carry, obs, first) for name in ("alice", "bob")
         )
         bob = carry, logits.at[..., -1].set(NEVER_CHOSEN), values
         return select((mode_of(self.task, obs) == ALICE)[..., None], alice, bob)

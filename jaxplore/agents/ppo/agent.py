@@ -14,6 +14,7 @@ from jaxplore.agents.ppo.learning import PPOLearning
 from jaxplore.agents.ppo.network import ActorCritic
 from jaxplore.agents.ppo.self_imitation import ImitationState, Imitator
 from jaxplore.agents.ppo.settings import PPOSettings
+from jaxplore.agents.ppo.value_scale import ValueScale
 from jaxplore.bonuses.normaliser import Normaliser
 from jaxplore.bonuses.runner import BonusRunner, RunnerState
 from jaxplore.core.transition import previous_in_time
@@ -34,6 +35,7 @@ class PPOState(struct.PyTreeNode):
     reward_scale: Normaliser | None = None
     coach_state: Any = None
     imitation: ImitationState | None = None
+    value_scale: ValueScale | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,7 @@ class PPOAgent(NetworkAgent):
             reward_scale=Normaliser.empty(count) if self.settings.scale_rewards else None,
             coach_state=coach_state,
             imitation=self.imitator.init(policy.params, envs.carry) if self.imitator else None,
+            value_scale=ValueScale.empty(self.network.num_values) if self.settings.scale_values else None,
         )
 
     def update(self, state: PPOState) -> tuple[PPOState, Metrics]:
@@ -77,7 +80,12 @@ class PPOAgent(NetworkAgent):
             scale, reward = scale.apply("return-std", steps.reward, settings.discount, least=1.0)
             steps = steps.replace(reward=reward)
         reviewed = rollout.replace(transitions=steps)
-        batch, of_endings = self.learning.prepare(state.policy.params, envs, reviewed, paid, review.mask)
+        batch, of_endings = self.learning.prepare(
+            state.policy.params, envs, reviewed, paid, review.mask, state.value_scale
+        )
+        if units := state.value_scale:
+            units = units.following(batch.value_target, batch.mask)
+            batch = batch._replace(value_target=units.to_outputs(batch.value_target))
         policy, losses = self.learning.fit(state.policy, state.envs.carry, batch, state.record.updates)
         metrics = of_bonus | rollout.metrics() | review.metrics | losses | of_endings
         imitation = state.imitation
@@ -85,11 +93,11 @@ class PPOAgent(NetworkAgent):
             carries = previous_in_time(state.envs.carry, rollout.kept[0])
             reward = self.learning.first_stream(steps, paid.reward if paid else None, reviewed.won)
             imitation = self.imitator.remember(imitation, carries, steps, reward, review.mask)
-            imitation, params, imitated = self.imitator.imitate(imitation_key, imitation, policy.params)
+            imitation, params, imitated = self.imitator.imitate(imitation_key, imitation, policy.params, units)
             policy, metrics = policy.replace(params=params), metrics | imitated
         finite = policy.finite & (bonus.bonus.finite if bonus else True)
         record = state.record.add(rollout.info, finite, paid.raw if paid else None, rollout.transitions.action)
-        return PPOState(key, policy, bonus, envs, record, scale, review.coach_state, imitation), metrics
+        return PPOState(key, policy, bonus, envs, record, scale, review.coach_state, imitation, units), metrics
 
     def weights(self, state: PPOState) -> dict[str, Any]:
         """These keys are names in the stored format."""

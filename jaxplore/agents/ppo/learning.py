@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 from jaxplore.agents.ppo.loss import clipped_surrogate_loss, masked_mean, standardised, value_loss
 from jaxplore.agents.ppo.network import ActorCritic
 from jaxplore.agents.ppo.settings import PPOSettings
+from jaxplore.agents.ppo.value_scale import ValueScale, as_values
 from jaxplore.bonuses import endings
 from jaxplore.bonuses.bonus import Payment
 from jaxplore.core.recompute import recompute_where
@@ -45,6 +46,7 @@ class PPOLearning:
         rollout: rollouts.Rollout,
         paid: Payment | None,
         mask: Array | None = None,
+        scale: ValueScale | None = None,
     ) -> tuple[Batch, Metrics]:
         """Turn a rollout into training data, and say what its endings were worth. `envs` is where it stopped."""
         transitions, (carries, values) = rollout.transitions, rollout.kept
@@ -52,6 +54,7 @@ class PPOLearning:
         players = None if mask is None else mask.reshape(*transitions.done.shape, -1)
         mask = None if players is None else players.any(axis=-1)
         next_values = self.bootstrap_timeouts(params, transitions, carries, next_in_time(values, last_values), mask)
+        values, next_values, last_values = (as_values(scale, x) for x in (values, next_values, last_values))
         intrinsic = paid.reward if paid else None
         advantages = self.advantages(transitions, intrinsic, rollout.won, values, next_values, last_values)
 

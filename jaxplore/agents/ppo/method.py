@@ -32,7 +32,8 @@ class PPO(PPOSettings):
     def agent(self, env: AdaptedEnv, params: Any, task: Task) -> PPOAgent:
         coach = self.coach(env, params, task)
         memory, values = self.memory if self.recurrent else 0, self.value_heads if self.bonus else 1
-        network = self.network_class()(coach.policy_task, self.trunk, memory, self.heads, values, self.activation)
+        sizes = coach.policy_task, self.trunk, memory, self.heads, values
+        network = self.network_class()(*sizes, self.activation, self.layer_norm, self.cell_features, self.memory_skip)
         runner = self.runner(task, self.intrinsic_discount, self.minibatches)
         return PPOAgent(self, env, params, task, coach, network, runner, self.imitator(network))
 

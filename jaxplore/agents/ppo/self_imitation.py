@@ -11,6 +11,7 @@ from jax import Array
 
 from jaxplore.agents.ppo.network import ActorCritic
 from jaxplore.agents.ppo.settings import PPOSettings
+from jaxplore.agents.ppo.value_scale import ValueScale, as_values
 from jaxplore.core.replay import Replay
 from jaxplore.core.transition import Transition
 from jaxplore.nn.learner import Learner
@@ -119,7 +120,9 @@ class Imitator:
         window = window._replace(eligible=window.eligible & ~ended)
         return state.replace(recent=jax.tree.map(lambda leaf: leaf[len(reward) :], window), replay=replay)
 
-    def imitate(self, key: Array, state: ImitationState, params: Any) -> tuple[ImitationState, Any, Metrics]:
+    def imitate(
+        self, key: Array, state: ImitationState, params: Any, scale: ValueScale | None = None
+    ) -> tuple[ImitationState, Any, Metrics]:
         """Memories are drawn in proportion to A^0.6, as last seen, and weighted to correct for that in part."""
         settings, replay = self.settings, state.replay
         priorities, shape = replay.items.priority, (settings.imitation_updates, settings.imitation_batch)
@@ -129,7 +132,9 @@ class Imitator:
 
         def descend(learner: Learner, batch: tuple[Memory, Array]) -> tuple[Learner, Array]:
             return learner.descend(
-                lambda params: self.loss(params, *batch), settings.imitation_learning_rate, settings.max_grad_norm
+                lambda params: self.loss(params, *batch, scale),
+                settings.imitation_learning_rate,
+                settings.max_grad_norm,
             )
 
         batches = take(replay.items, slots), weights
@@ -142,11 +147,13 @@ class Imitator:
         )
         return state, learner.params, {"imitated": Average.of((surplus > 0) & (weights > 0))}
 
-    def loss(self, params: Any, memories: Memory, weights: Array) -> tuple[Array, Array]:
+    def loss(
+        self, params: Any, memories: Memory, weights: Array, scale: ValueScale | None = None
+    ) -> tuple[Array, Array]:
         settings, actions, sample = self.settings, self.network.task.actions, memories.sample
         _, logits, values = self.network.step(params, sample.carry, sample.obs, sample.first)
         chosen = actions.log_probability(logits, sample.choice)
-        policy_loss, value_loss, surplus = imitation_terms(memories.outcome, values[:, 0], chosen)
+        policy_loss, value_loss, surplus = imitation_terms(memories.outcome, as_values(scale, values)[:, 0], chosen)
         used = (surplus > 0) & (weights > 0)
         losses = policy_loss + settings.imitation_value_weight * value_loss
         losses -= settings.imitation_entropy_weight * used * actions.entropy(logits)

@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxplore.agents.network_method import NetworkMethod
 from jaxplore.agents.ppo.network import ACTIVATIONS
-from jaxplore_envs.core.checks import InputError, check_name
+from jaxplore_envs.core.checks import InputError, as_count, check_name
 from jaxplore_envs.core.door import AdaptedEnv
 
 
@@ -32,7 +32,11 @@ class PPOSettings(NetworkMethod):
     recurrent: bool | None = None
     memory: int = 32
     activation: str = "relu"
+    layer_norm: bool = False
+    cell_features: int = 0
+    memory_skip: bool = False
     value_heads: int = 2
+    scale_values: bool = False
     bootstrap_timeouts: bool = True
     scale_rewards: bool | None = None
     long_rollouts: bool = False
@@ -40,6 +44,7 @@ class PPOSettings(NetworkMethod):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.read_sizes("epochs", "minibatches", "memory", "heads")
+        vars(self)["cell_features"] = as_count("cell_features", self.cell_features, least=0)
         self.check_shares("discount", "intrinsic_discount", "trace_decay")
         self.check_not_negative("extrinsic_weight", "clip", "value_weight", "entropy_weight", "entropy_half_life")
         if self.num_envs % self.minibatches:
