@@ -7,17 +7,12 @@ The settings were chosen on seeds from 16 up. Each seed trains alone on one core
 """
 
 import math
-import os
-import statistics
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
-
-import jax
 
 import jaxplore as jx
 from jaxplore.agents.registry import default_label
-from speed.solving import solver
+from speed.solving import median_to_solve
 
 SEEDS = range(4)
 METHOD = jx.PPO(num_envs=128, minibatches=8, trunk=(128, 64), recurrent=False, entropy_weight=0.015, trace_decay=0.9)
@@ -41,29 +36,20 @@ RACES = [
 ]
 
 
-def race(task: str, method: jx.PPO, limit: float) -> list[tuple[float, float]]:
-    """Each seed's steps and seconds, compiling aside. Both are infinite if it did not get there within `limit`."""
-    solve = solver(jx.make_agent(*jx.make(f"MiniGrid-{task}-v0"), method))
-    with ThreadPoolExecutor(os.cpu_count() if jax.default_backend() == "cpu" else 1) as pool:
-        outcomes = pool.map(solve, SEEDS, [limit] * len(SEEDS))
-        return [(steps, seconds) if solved else (math.inf, math.inf) for solved, steps, seconds in outcomes]
-
-
 def main(names: list[str]) -> None:
     print("| task | bonus | steps, median | each seed | seconds, median | target | published |\n" + "|---" * 7 + "|")
     for task, bonus, published, target in RACES:
         if names and not {task, default_label(bonus)} & set(names):
             continue
-        steps, seconds = zip(*race(task, METHOD.replace(bonus=bonus), target), strict=True)
-        median, *each = (
-            f"{count / 1e6:.3g}M" if math.isfinite(count) else "over" for count in (statistics.median(steps), *steps)
-        )
+        agent = jx.make_agent(*jx.make(f"MiniGrid-{task}-v0"), METHOD.replace(bonus=bonus))
+        middle, seconds, steps = median_to_solve(agent, SEEDS, target)
+        median, *each = (f"{count / 1e6:.3g}M" if math.isfinite(count) else "over" for count in (middle, *steps))
         row = (
             task,
             default_label(bonus),
             median,
             " ".join(each),
-            f"{statistics.median(seconds):.0f}",
+            f"{seconds:.0f}",
             f"{target / 1e6:g}M",
             published,
         )

@@ -1,8 +1,13 @@
 """Train one run until it solves its task."""
 
+import math
+import os
+import statistics
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -33,7 +38,7 @@ def solver(agent: jx.Agent) -> Callable[..., Outcome]:
         lowered = jax.jit(advance, donate_argnums=0).lower(start(jax.random.key(0)))
         compiled = lowered.compile(platform.compiler_options(runs_once=False))
 
-    def solve(seed: int, most_steps: float = float("inf"), most_seconds: float = float("inf")) -> Outcome:
+    def solve(seed: int, most_steps: float = math.inf, most_seconds: float = math.inf) -> Outcome:
         state, latest, outcome = start(jax.random.key(seed)), deque(), Outcome(False, 0, 0.0)
         began = time.perf_counter()
         while not outcome.solved and outcome.steps < most_steps and outcome.seconds < most_seconds:
@@ -48,3 +53,11 @@ def solver(agent: jx.Agent) -> Callable[..., Outcome]:
         return outcome
 
     return solve
+
+
+def median_to_solve(agent: jx.Agent, seeds: Sequence[int], most_steps: float) -> tuple[float, float, list[float]]:
+    """The median steps and seconds, and each seed's steps. They are infinite for a seed that gave up."""
+    with ThreadPoolExecutor(os.cpu_count() if jax.default_backend() == "cpu" else 1) as pool:
+        outcomes = list(pool.map(partial(solver(agent), most_steps=most_steps), seeds))
+    steps, seconds = zip(*(x[1:] if x.solved else (math.inf, math.inf) for x in outcomes), strict=True)
+    return statistics.median(steps), statistics.median(seconds), list(steps)
