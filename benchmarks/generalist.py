@@ -19,6 +19,7 @@ import pandas as pd
 import jaxplore as jx
 import jaxplore_envs as jxe
 from jaxplore.analysis.signs import SOLVED
+from jaxplore_envs.wrappers.features import ADDITIONS
 from speed.solving import median_to_solve
 
 SET_ASIDE = ("ObstructedMaze-Full", "Reversibility", "DeadlyStates", "ActionDegeneracy")
@@ -26,8 +27,6 @@ SET_ASIDE += ("MovingTV", "moving-tv", "NoisePanel", "noise-panel", "WallTV")
 FIRST_TUNING_SEED = 112  # its layouts are 16 and up
 MOST_STEPS = {"DoorKey-8x8-v0": 6e4, "MultiRoom-N12-S10-v0": 1e6, "KeyCorridorS6R3-v0": 1e7}
 MOST_STEPS |= {"ObstructedMaze-2Dlhb-v1": 1e7, "ObstructedMaze-Full-v1": 2.5e7}
-ADDED = ("sticky-actions", "noisy-tv", "noise-panel", "pixel-noise", "moving-tv", "chaotic-tv", "sequence-tv")
-ADDED += ("degenerate-actions", "procedural-levels")
 VERSION_1 = [env_id for env_id in jxe.ids() if env_id.endswith("-v1") and "MiniGrid" not in env_id]
 PATIENCE = 1e6  # steps, where the target is fewer
 ACHIEVEMENTS = 22  # of Craftax-Classic
@@ -57,7 +56,7 @@ def minigrid() -> Rows:
 
 def added_features() -> Rows:
     """The target is three times the control's steps."""
-    for feature in allowed(ADDED):
+    for feature in allowed(ADDITIONS):
         env, params = jx.make(f"MiniGrid-MultiRoom-N7-S4-v0+{feature}")
         control, row = race(env, params.replace(strength=0.0), PATIENCE)["steps"], race(env, params, PATIENCE)
         is_met = math.isfinite(row["steps"]) and row["steps"] <= 3 * control

@@ -1,7 +1,6 @@
 """Train one run until it solves its task."""
 
 import math
-import os
 import statistics
 import time
 from collections import deque
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import jax
 
 import jaxplore as jx
+from jaxplore.sweep.run.devices import cores
 from jaxplore_envs.core import platform
 
 EPISODES, SUCCESS = 200, 0.9
@@ -57,7 +57,7 @@ def solver(agent: jx.Agent) -> Callable[..., Outcome]:
 
 def median_to_solve(agent: jx.Agent, seeds: Sequence[int], most_steps: float) -> tuple[float, float, list[float]]:
     """The median steps and seconds, and each seed's steps. They are infinite for a seed that gave up."""
-    with ThreadPoolExecutor(os.cpu_count() if jax.default_backend() == "cpu" else 1) as pool:
+    with ThreadPoolExecutor(cores() if jax.default_backend() == "cpu" else 1) as pool:
         outcomes = list(pool.map(partial(solver(agent), most_steps=most_steps), seeds))
     steps, seconds = zip(*(x[1:] if x.solved else (math.inf, math.inf) for x in outcomes), strict=True)
     return statistics.median(steps), statistics.median(seconds), list(steps)
