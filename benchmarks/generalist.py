@@ -1,16 +1,16 @@
 """The generalist, with its defaults, beside each of its targets.
 
     python benchmarks/generalist.py minigrid small    # on seeds from 112 up, and without what is set aside
-    python benchmarks/generalist.py all --final       # on seeds from 0, on everything, and stored
+    python benchmarks/generalist.py all --final       # on seeds from 0, on everything, and stored, so that it resumes
 
 No setting may be chosen on the tasks and distractors in SET_ASIDE, nor on the seeds of the final run.
 """
 
 import argparse
+import itertools
 import math
 from collections.abc import Iterable, Iterator
-from functools import partial
-from pathlib import Path
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
@@ -18,9 +18,9 @@ import pandas as pd
 
 import jaxplore as jx
 import jaxplore_envs as jxe
-from jaxplore.analysis.signs import SOLVED
+from jaxplore.bonuses.catalogue import BONUSES
 from jaxplore_envs.wrappers.features import ADDITIONS
-from speed.solving import median_to_solve
+from learning_tables import Table, Trainer, markdown, median, met, short, summary
 
 SET_ASIDE = ("ObstructedMaze-Full", "Reversibility", "DeadlyStates", "ActionDegeneracy")
 SET_ASIDE += ("MovingTV", "moving-tv", "NoisePanel", "noise-panel", "WallTV")
@@ -30,70 +30,127 @@ MOST_STEPS |= {"ObstructedMaze-2Dlhb-v1": 1e7, "ObstructedMaze-Full-v1": 2.5e7}
 VERSION_1 = [env_id for env_id in jxe.ids() if env_id.endswith("-v1") and "MiniGrid" not in env_id]
 PATIENCE = 1e6  # steps, where the target is fewer
 ACHIEVEMENTS = 22  # of Craftax-Classic
-OUT = Path(__file__).parent / "results" / "generalist"
+GENERALIST = jx.Generalist()
+
+COMPARED_ON = {"RetraceSteps-v1": 3e5, "PixelNoise-v1": 3e5, "ChaoticTV-v1": 3e5, "MiniGrid-KeyCorridorS4R3-v0": 1e6}
+ABLATIONS = {
+    "the generalist": {},
+    "no sights": {"bonus.effect_share": 1.0},
+    "no effects": {"bonus.effect_share": 0.0},
+    "a memory of 30 episodes": {"bonus.remembered_episodes": 30.0},
+    "`power` 0.25": {"bonus.power": 0.25},
+    "no `cell_features`": {"cell_features": 0},
+    "no `layer_norm`": {"layer_norm": False},
+    "no `memory_skip`": {"memory_skip": False},
+    "no `scale_values`": {"scale_values": False},
+}
+RIVALS = {"RareEvent": jx.RareEvent()} | {name: BONUSES[name] for name in ("episodic-count", "rnd", "noveld", "e3b")}
+TUNED = list(itertools.product((1.0, 0.3), (0.03, 0.08)))  # multiples of the bonus's weight, and entropy weights
 Rows = Iterator[dict[str, Any]]
 
 
-def allowed(names: Iterable[str]) -> list[str]:
-    return [name for name in names if options.final or not any(aside in name for aside in SET_ASIDE)]
+@dataclass
+class Tables:
+    is_final: bool
+
+    def _allowed(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.is_final or not any(aside in name for aside in SET_ASIDE)]
+
+    def _seeds(self, count: int) -> range:
+        first = 0 if self.is_final else FIRST_TUNING_SEED
+        return range(first, first + count)
+
+    def _table(self, name: str) -> Table:
+        return Table(f"generalist-{name}" if self.is_final else None)
+
+    def minigrid(self) -> Rows:
+        table = self._table("minigrid")
+        for task in self._allowed(MOST_STEPS):
+            trainer, target = Trainer(*jx.make(f"MiniGrid-{task}")), MOST_STEPS[task]
+            runs = table.race_for_median({"task": task}, trainer, GENERALIST, self._seeds(4), max(target, PATIENCE))
+            yield {"task": task} | summary(runs) | {"target": short(target)} | met(median(runs) <= target)
+
+    def added_features(self) -> Rows:
+        """The target is three times the control's steps."""
+        table = self._table("added-features")
+        for feature in self._allowed(ADDITIONS):
+            trainer, runs = Trainer(*jx.make(f"MiniGrid-MultiRoom-N7-S4-v0+{feature}")), []
+            for strength in (0.0, 1.0):
+                trainer.params, labels = trainer.params.replace(strength=strength), {"feature": feature}
+                runs += [table.race(labels | {"strength": strength}, trainer, GENERALIST, self._seeds(4), PATIENCE)]
+            control, steps = map(median, runs)
+            row = {"feature": f"`{feature}`"} | summary(runs[1]) | {"the control's steps": short(control)}
+            yield row | met(math.isfinite(steps) and steps <= 3 * control)
+
+    def _suite(self, name: str, envs: Iterable[str], count: int, share: float, **option: str) -> Rows:
+        table = self._table(name)
+        for task in self._allowed(envs):
+            env, params = jx.make(task, **option)
+            runs = table.race({"task": task}, Trainer(env, params), GENERALIST, self._seeds(count), env.step_budget)
+            yield {"task": f"`{task}`"} | summary(runs) | met(runs["solved"].mean() >= share)
+
+    def small(self) -> Rows:
+        return self._suite("small", VERSION_1, 16, 0.9)
+
+    def pixels(self) -> Rows:
+        return self._suite("pixels", VERSION_1, 16, 0.9, observation="pixels")
+
+    def medium(self) -> Rows:
+        return self._suite("medium", jxe.FEATURE_IDS, 4, 0.75, size="medium")
+
+    def craftax(self) -> Rows:
+        """The seconds are those of the sweep of all seeds, compiling included."""
+        table, seeds, began = self._table("craftax"), self._seeds(4), perf_counter()
+        if not table.rows:
+            runs = jx.sweep(["Craftax-Classic-Symbolic-v1"], [GENERALIST], seeds=seeds, steps=1e6, progress=False).runs
+            for row in runs[["seed", "episode_return"]].to_dict("records"):
+                table.add(row | {"seconds": perf_counter() - began})
+        runs = pd.DataFrame(table.rows)
+        share = runs["episode_return"].median() / ACHIEVEMENTS
+        yield {"share of the reward": f"{share:.0%}", "seconds": f"{runs['seconds'].max():.0f}"} | met(share >= 0.55)
+
+    def _cells(self, table: Table, name: str, method: jx.Method, trainers: dict[str, Trainer]) -> dict[str, str]:
+        cells = {}
+        for task, steps in COMPARED_ON.items():
+            runs = table.race({"method": name, "task": task}, trainers[task], method, self._seeds(4), steps)
+            cells[f"`{task.removeprefix('MiniGrid-')}`"] = f"{runs['solved'].sum()}, {short(median(runs))}"
+        return cells
+
+    def ablation(self) -> Rows:
+        table, trainers = self._table("ablation"), {task: Trainer(*jx.make(task)) for task in COMPARED_ON}
+        for name, changes in ABLATIONS.items():
+            yield {"solved of 4, and steps": name} | self._cells(
+                table, name, GENERALIST.replace_paths(changes), trainers
+            )
+
+    def rivals(self) -> Rows:
+        """Each bonus gets the generalist's learner, and the best of the same four settings on a tuning seed."""
+        table, trainers = self._table("rivals"), {task: Trainer(*jx.make(task)) for task in COMPARED_ON}
+        seed = range(FIRST_TUNING_SEED + 8, FIRST_TUNING_SEED + 9)
+        for name, bonus in RIVALS.items():
+            methods, costs = {}, {}
+            for multiple, entropy in TUNED:
+                label = f"{name}, {multiple:g}, {entropy:g}"
+                methods[label] = jx.Generalist(
+                    bonus=bonus.replace(weight=multiple * bonus.weight), entropy_weight=entropy
+                )
+                runs = [
+                    table.race({"method": label, "task": task}, trainers[task], methods[label], seed, steps).iloc[0]
+                    for task, steps in COMPARED_ON.items()
+                ]
+                costs[label] = -sum(run["solved"] for run in runs), math.prod(float(run["steps"]) for run in runs)
+            best = min(costs, key=costs.__getitem__)
+            yield {"bonus, multiple, entropy": best} | self._cells(table, best, methods[best], trainers)
 
 
-def seeds(count: int) -> range:
-    first = 0 if options.final else FIRST_TUNING_SEED
-    return range(first, first + count)
+NAMES = ["minigrid", "added_features", "small", "pixels", "medium", "craftax", "ablation", "rivals"]
 
-
-def race(env: Any, params: Any, most_steps: float) -> dict[str, float]:
-    steps, seconds, _ = median_to_solve(jx.make_agent(env, params, jx.Generalist()), seeds(4), most_steps)
-    return {"steps": steps, "seconds": seconds}
-
-
-def minigrid() -> Rows:
-    for task in allowed(MOST_STEPS):
-        row = race(*jx.make(f"MiniGrid-{task}"), max(MOST_STEPS[task], PATIENCE))
-        yield {"task": task} | row | {"target": MOST_STEPS[task], "met": row["steps"] <= MOST_STEPS[task]}
-
-
-def added_features() -> Rows:
-    """The target is three times the control's steps."""
-    for feature in allowed(ADDITIONS):
-        env, params = jx.make(f"MiniGrid-MultiRoom-N7-S4-v0+{feature}")
-        control, row = race(env, params.replace(strength=0.0), PATIENCE)["steps"], race(env, params, PATIENCE)
-        is_met = math.isfinite(row["steps"]) and row["steps"] <= 3 * control
-        yield {"feature": feature} | row | {"the control's steps": control, "met": is_met}
-
-
-def suite(envs: Iterable[str], count: int, share: float, **option: str) -> Rows:
-    """The seconds are those of the whole sweep, compiling included."""
-    for env in allowed(envs):
-        began = perf_counter()
-        runs = jx.sweep([env], ["generalist"], strengths=[1], seeds=seeds(count), **option).runs
-        solved = int((runs["success"] >= SOLVED).sum())
-        row = {"task": env, "solved": solved, "of": count, "steps": runs["steps"].max()}
-        yield row | {"seconds": perf_counter() - began, "met": solved >= share * count}
-
-
-def craftax() -> Rows:
-    began = perf_counter()
-    runs = jx.sweep(["Craftax-Classic-Symbolic-v1"], ["generalist"], seeds=seeds(4), steps=1e6).runs
-    share = runs["episode_return"].median() / ACHIEVEMENTS
-    yield {"share of the reward": share, "seconds": perf_counter() - began, "met": share >= 0.55}
-
-
-TABLES = {function.__name__: function for function in (minigrid, added_features, craftax)}
-TABLES["small"] = partial(suite, VERSION_1, 16, 0.9)
-TABLES["pixels"] = partial(suite, VERSION_1, 16, 0.9, observation="pixels")
-TABLES["medium"] = partial(suite, jxe.FEATURE_IDS, 4, 0.75, size="medium")
-
-parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("names", nargs="+", choices=[*TABLES, "all"])
-parser.add_argument("--final", action="store_true")
-options = parser.parse_args()
-for name in TABLES if "all" in options.names else options.names:
-    rows = []
-    for row in TABLES[name]():
-        rows.append(row)
-        print(name, row, flush=True)
-        if options.final:
-            OUT.mkdir(exist_ok=True)
-            pd.DataFrame(rows).to_csv(OUT / f"{name}.csv", index=False, float_format="%.4g")
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="+", choices=[*NAMES, "all"])
+    parser.add_argument("--final", action="store_true")
+    options = parser.parse_args()
+    for name in NAMES if "all" in options.names else options.names:
+        print(f"\n{name}\n")
+        for line in markdown(getattr(Tables(options.final), name)()):
+            print(line, flush=True)

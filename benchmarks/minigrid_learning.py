@@ -1,60 +1,76 @@
-"""Steps and seconds to 90% success on MiniGrid, with a fresh level in every episode, beside published figures.
+"""Each bonus, with its defaults, on the MiniGrid tasks that its paper solves.
 
     python benchmarks/minigrid_learning.py [TASK or BONUS...]
 
-The settings were chosen on seeds from 16 up. Each seed trains alone on one core, and stops once 90% of its latest
-200 or more training episodes succeed.
+The defaults were chosen on seeds from 16 up. These runs take the seeds from 0, and are stored, so that they resume.
+A seed stops once 90% of its latest 200 or more training episodes succeed.
 """
 
-import math
-import sys
+import argparse
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jaxplore as jx
-from jaxplore.agents.registry import default_label
-from speed.solving import median_to_solve
+from jaxplore.agents.registry import METHODS
+from learning_tables import Table, Trainer, markdown, median, met, short, summary
 
 SEEDS = range(4)
-METHOD = jx.PPO(num_envs=128, minibatches=8, trunk=(128, 64), recurrent=False, entropy_weight=0.015, trace_decay=0.9)
+PATIENCE = 1e6  # steps, where the published are fewer
 
 
 class Race(NamedTuple):
+    bonus: str
     task: str
-    bonus: Any
-    published: str
-    target: float  # of steps, which is also where a seed gives up
+    published: float  # steps
 
 
 RACES = [
-    Race("MultiRoom-N7-S4", jx.RIDE(weight=0.1), "6M (RIDE)", 6e6),
-    Race("MultiRoom-N7-S4", jx.RND(weight=0.3), "12M (RND)", 12e6),
-    Race("MultiRoom-N7-S4", jx.ICM(weight=0.1, epochs=1, detach=False, forward_share=0.5), "14M (ICM)", 14e6),
-    Race("MultiRoom-N7-S8", jx.NovelD(weight=0.1), "1.5M (RAPID)", 0.75e6),
-    Race("MultiRoom-N12-S10", jx.NovelD(weight=0.1), "4M (RAPID)", 2e6),
-    Race("KeyCorridorS3R3", jx.NovelD(weight=0.1), "4M (RAPID)", 2e6),
-    Race("ObstructedMaze-2Dlh", jx.NovelD(weight=0.1), "31M (RIDE)", 15e6),
+    Race("ride", "MultiRoom-N7-S4-v0", 6e6),
+    Race("ride", "MultiRoomNoisyTV-N7-S4-v0", 11e6),
+    Race("ride", "MultiRoom-N7-S8-v0", 16e6),
+    Race("ride", "MultiRoom-N10-S4-v0", 5e6),
+    Race("ride", "MultiRoom-N12-S10-v0", 20e6),
+    Race("ride", "KeyCorridorS3R3-v0", 11e6),
+    Race("ride", "ObstructedMaze-2Dlh-v0", 31e6),
+    Race("count", "MultiRoom-N7-S4-v0", 6e6),
+    Race("count", "MultiRoomNoisyTV-N7-S4-v0", 14e6),
+    Race("count", "MultiRoom-N7-S8-v0", 23e6),
+    Race("count", "MultiRoom-N10-S4-v0", 19e6),
+    Race("count", "KeyCorridorS3R3-v0", 14e6),
+    Race("rnd", "MultiRoom-N7-S4-v0", 12e6),
+    Race("rnd", "MultiRoomNoisyTV-N7-S4-v0", 12e6),
+    Race("rnd", "KeyCorridorS3R3-v0", 22e6),
+    Race("rnd", "ObstructedMaze-2Dlh-v0", 59e6),
+    Race("icm", "MultiRoom-N7-S4-v0", 14e6),
+    Race("deir", "DoorKey-8x8-v0", 123e3),
+    Race("deir", "ObstructedMaze-Full-v1", 50e6),
+    Race("agac", "MultiRoom-N10-S10-v0", 0.8e6),
+    Race("agac", "KeyCorridorS4R3-v0", 4e6),
+    Race("noveld", "MultiRoom-N7-S8-v0", 120e6),
+    Race("noveld", "MultiRoom-N12-S10-v0", 120e6),
+    Race("noveld", "KeyCorridorS3R3-v0", 120e6),
+    Race("noveld", "KeyCorridorS6R3-v0", 120e6),
+    Race("noveld", "ObstructedMaze-2Dlh-v0", 120e6),
+    Race("noveld", "ObstructedMaze-2Dlhb-v1", 120e6),
+    Race("noveld", "ObstructedMaze-Full-v1", 120e6),
 ]
 
 
-def main(names: list[str]) -> None:
-    print("| task | bonus | steps, median | each seed | seconds, median | target | published |\n" + "|---" * 7 + "|")
-    for task, bonus, published, target in RACES:
-        if names and not {task, default_label(bonus)} & set(names):
-            continue
-        agent = jx.make_agent(*jx.make(f"MiniGrid-{task}-v0"), METHOD.replace(bonus=bonus))
-        middle, seconds, steps = median_to_solve(agent, SEEDS, target)
-        median, *each = (f"{count / 1e6:.3g}M" if math.isfinite(count) else "over" for count in (middle, *steps))
-        row = (
-            task,
-            default_label(bonus),
-            median,
-            " ".join(each),
-            f"{seconds:.0f}",
-            f"{target / 1e6:g}M",
-            published,
-        )
-        print("|", " | ".join(row), "|", flush=True)
+def rows(races: list[Race]) -> Iterator[dict[str, Any]]:
+    table = Table("bonuses")
+    for bonus, task, published in races:
+        labels, trainer = {"bonus": bonus, "task": task}, Trainer(*jx.make(f"MiniGrid-{task}"))
+        runs = table.race_for_median(labels, trainer, METHODS[bonus], SEEDS, max(published, PATIENCE))
+        row = {"bonus": f"`{bonus}`", "task": task} | summary(runs)
+        yield row | {"published": short(published)} | met(median(runs) <= published)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", help="bonuses, tasks, or some of both; all by default")
+    names, bonuses, tasks = set(parser.parse_args().names), {x.bonus for x in RACES}, {x.task for x in RACES}
+    if unknown := names - bonuses - tasks:
+        parser.error(f"{min(unknown)} is none of {', '.join([*sorted(bonuses), *sorted(tasks)])}")
+    chosen = [x for x in RACES if x.bonus in (names & bonuses or bonuses) and x.task in (names & tasks or tasks)]
+    for line in markdown(rows(chosen)):
+        print(line, flush=True)

@@ -44,6 +44,7 @@ from .bonuses.ngu import LifelongMultiplier as LifelongMultiplier
 from .bonuses.noveld import NovelD as NovelD
 from .bonuses.noveld import NoveltyGain as NoveltyGain
 from .bonuses.pseudo_count import PseudoCount as PseudoCount
+from .bonuses.rare_event import RareEvent as RareEvent
 from .bonuses.reversibility import RAC as RAC
 from .bonuses.reversibility import RAE as RAE
 from .bonuses.ride import RIDE as RIDE

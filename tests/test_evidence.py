@@ -65,12 +65,6 @@ def test_the_page_gives_each_claim_as_it_is_stored(name):
     assert not checks or as_table(checks) in page
 
 
-@pytest.mark.parametrize("name", ["generalist", "ablation"])
-def test_the_generalists_page_is_as_stored(name):
-    summary = SUMMARIES[name]
-    assert summary.show(STORED.read(summary.trials), STORED) in (DOCS / "generalist.md").read_text()
-
-
 def test_the_stored_matrix_is_whole():
     runs = STORED.read(SUMMARIES["matrix"].trials)
     seeds = runs.groupby(["method", "env", "strength"])["seed"].nunique()

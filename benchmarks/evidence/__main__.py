@@ -1,4 +1,4 @@
-"""Train and judge the matrix, the generalist and the survey's claims. Stopped and run again, it resumes."""
+"""Train and judge the matrix and the survey's claims. Stopped and run again, it resumes."""
 
 import argparse
 

@@ -17,6 +17,7 @@ _FRAMES = 4
 _LUMA = np.float32([0.299, 0.587, 0.114])
 
 METHOD = jx.PPO(
+    preset="light",
     bonus=jx.ICM(
         weight=0.01,
         normaliser="none",

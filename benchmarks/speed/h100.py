@@ -77,6 +77,7 @@ def keys(count: int) -> Any:
 
 def training(env: Any, params: Any, method: Any, runs: int) -> dict[str, float]:
     """The whole of a run is compiled, its start and its evaluation too, and its updates are counted."""
+    method = method.for_env(method.adapted(env))
 
     def run(key: jax.Array) -> Any:
         state, metrics = jx.make_train(env, params, method, _steps(method))(key)
@@ -104,10 +105,10 @@ def beside_release() -> Rows:
         ("e3b", "StickyActions-v0", RUNS, 68, 47),
         ("ngu", "StickyActions-v0", RUNS, 65, 55),
         ("icm", "StickyActions-v0", RUNS, 88, 100),
-        ("generalist", "NoisyTV-v0", RUNS, 265, 158),
         ("noveld", "MiniGrid-MultiRoom-N6-v0", 256, 196, 181),
     ]:
-        counted = _updates(ours.training(*jx.make(env_id), METHODS[name], _steps(METHODS[name])), METHODS[name], runs)
+        method = METHODS[name].replace(preset="light")  # that release had no other
+        counted = _updates(ours.training(*jx.make(env_id), method, _steps(method)), method, runs)
         yield _beside(f"{name}, {env_id}, {runs:,} runs", counted, kernels, kilobytes)
 
 

@@ -21,6 +21,7 @@ from ours import late_mean, random_play
 
 # Separate actors and critics of 64 and 64 are the peers' own networks.
 METHOD = jx.PPO(
+    preset="light",
     trunk=(),
     heads=(64, 64),
     activation="tanh",

@@ -25,10 +25,12 @@ OUR_SECONDS, TARGET = 90, 20
 
 
 def our_side(task: str, bonus: str, seed: int, seconds: float, settings: Any, **_: Any) -> dict:
-    method = jx.PPO(bonus={"rnd": jx.RND(weight=0.3), "e3b": jx.E3B()}[bonus], recurrent=False, **settings)
+    method = jx.PPO(
+        bonus={"rnd": jx.RND(weight=0.3), "e3b": jx.E3B()}[bonus], preset="light", recurrent=False, **settings
+    )
     began = time.perf_counter()
     solve = solver(jx.make_agent(*jx.make(f"MiniGrid-{task}-v0"), method))
-    solved, steps, training = solve(seed, most_seconds=seconds)
+    solved, steps, training, _ = solve(seed, most_seconds=seconds)
     return {"solved": solved, "s": time.perf_counter() - began, "steps": steps, "steps/s": steps / training}
 
 

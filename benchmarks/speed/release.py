@@ -52,7 +52,7 @@ def figure_15() -> dict[str, float]:
 
 
 WORK: dict[str, Callable[[], dict[str, float]]] = {
-    **{name: partial(training, name, "StickyActions-v0", 2**16) for name in ("ppo", "rnd", "generalist")},
+    **{name: partial(training, name, "StickyActions-v0", 2**16) for name in ("ppo", "rnd")},
     "rnd, pixels": partial(training, "rnd", "StickyActions-v0", 2**15, observation="pixels"),
     "icm, Figure 15": figure_15,
     "rnd, recurrent": partial(training, "rnd", "RetraceSteps-v0", 2**16),

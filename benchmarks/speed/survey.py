@@ -93,8 +93,9 @@ def width() -> Rows:
 def accelerator() -> Rows:
     """The two aims for a GPU: 100M training steps a second, and 32 seeds of MultiRoom-N6 solved in 10 s."""
     task = jx.make("MiniGrid-MultiRoom-N6-v0")
-    small = jx.PPO(num_envs=512, minibatches=2, epochs=1, recurrent=False)
+    small = jx.PPO(preset="light", num_envs=512, minibatches=2, epochs=1, recurrent=False)
     explorer = jx.PPO(
+        preset="light",
         bonus=jx.NovelD(weight=0.1),
         num_envs=128,
         minibatches=8,

@@ -129,7 +129,9 @@ def episodic() -> Rows:
     """How many times as long a run takes with the bonus, whose networks are not trained, as with none."""
     for env_id, method in {
         "StickyActions-v0": jx.PPO(),
-        "MiniGrid-MultiRoom-N7-S4-v0": jx.PPO(num_envs=128, minibatches=8, trunk=(128, 64), recurrent=False),
+        "MiniGrid-MultiRoom-N7-S4-v0": jx.PPO(
+            preset="light", num_envs=128, minibatches=8, trunk=(128, 64), recurrent=False
+        ),
     }.items():
         task, steps, seconds = jx.make(env_id), 2**14, {}
         with mock.patch.object(jx.BonusRunner, "_train", lambda self, bonus, running, *_: running):

@@ -103,6 +103,7 @@ def descend(key: Array, learner: TrainState, loss: Callable[..., Array], data: A
 
 def training(env: Any, params: Any, name: str, method: jx.PPO, steps: int) -> Any:
     """Gives the share of late episodes that succeed."""
+    method = method.for_env(method.adapted(env))
     task, count = method.task(env, params), method.num_envs
     bonus, learnt = method.bonus, getattr(method.bonus, "first", method.bonus)
     actions, (networks, losses) = task.actions.size, TRAINED[name]

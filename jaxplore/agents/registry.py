@@ -33,7 +33,7 @@ AGENTS: dict[str, Method] = {
     "generalist": Generalist(),
 }
 METHODS: dict[str, Method] = {"ppo": PPO()} | {name: PPO(bonus=bonus) for name, bonus in BONUSES.items()} | AGENTS
-METHODS["oracle"] = PPO(bonus=BONUSES["oracle"], long_rollouts=True)
+METHODS["oracle"] = PPO(bonus=BONUSES["oracle"], preset="light", long_rollouts=True)
 # What a manifest calls each class. These never change, whatever becomes of the class's own name.
 STORED_NAMES: dict[type, str] = STORED_BONUSES | {
     PPO: "PPO",

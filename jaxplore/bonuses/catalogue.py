@@ -17,6 +17,7 @@ from jaxplore.bonuses.learning_progress import LearningProgress
 from jaxplore.bonuses.ngu import NGU, EpisodicNovelty, LifelongMultiplier
 from jaxplore.bonuses.noveld import NovelD, NoveltyGain
 from jaxplore.bonuses.pseudo_count import PseudoCount
+from jaxplore.bonuses.rare_event import RareEvent
 from jaxplore.bonuses.reversibility import RAC, RAE
 from jaxplore.bonuses.ride import RIDE, Impact
 from jaxplore.bonuses.rnd import RND
@@ -75,6 +76,7 @@ STORED_BONUSES: dict[type, str] = {
     PseudoCount: "PseudoCount",
     RAC: "RAC",
     RAE: "RAE",
+    RareEvent: "RareEvent",
     RIDE: "RIDE",
     RND: "RND",
 }

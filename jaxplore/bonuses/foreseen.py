@@ -1,4 +1,4 @@
-"""Novelty of the changes that the agent could foresee. It is the generalist's bonus."""
+"""Novelty of the changes that the agent could foresee."""
 
 from functools import partial
 from typing import NamedTuple
@@ -54,7 +54,7 @@ class ForeseenChange(ModelBonus):
     """trust(a) 1[N_ep(c) = 1] / (1 + N(c))^power, where c is the change in the view that a model foresaw.
 
     A change is the set of symbols that arrive, so a still screen is no part of it, and a step differs from the step
-    back. Noise is no part of it either, since no model foresees it. `docs/generalist.md` explains each setting.
+    back. Noise is no part of it either, since no model foresees it. `docs/bonuses.md` explains each setting.
     """
 
     weight: float = 0.25

@@ -27,9 +27,13 @@ class Settings:
         dataclasses.dataclass(cls, frozen=True, kw_only=True)
         jax.tree_util.register_pytree_with_keys(cls, _flatten, lambda names, leaves: _unflatten(cls, names, leaves))
 
+    def _given(self, *names: str) -> list[str]:
+        """These fields, but for those that are left at a default of None, which something else will fill in."""
+        return [x for x in names if getattr(self, x) is not None or getattr(type(self), x, ...) is not None]
+
     def read_sizes(self, *names: str) -> None:
         """For `__post_init__`: check that fields hold positive whole numbers, or sequences of them."""
-        for name in names:
+        for name in self._given(*names):
             value = getattr(self, name)
             if isinstance(value, tuple | list):
                 vars(self)[name] = tuple(as_count(f"each width of {name}", width) for width in value)
@@ -37,11 +41,11 @@ class Settings:
                 vars(self)[name] = as_count(name, value)
 
     def check_shares(self, *names: str) -> None:
-        for name in names:
+        for name in self._given(*names):
             check_range(name, getattr(self, name), 0, 1)
 
     def check_not_negative(self, *names: str) -> None:
-        for name in names:
+        for name in self._given(*names):
             check_range(name, getattr(self, name), 0)
 
     def replace(self, **changes: Any) -> Self:
@@ -53,6 +57,10 @@ class Settings:
     def floats(self) -> dict[str, Any]:
         """Every leaf by its path, such as `bonus.weight`."""
         return leaves_by_path(self)
+
+    def float_paths(self) -> set[str]:
+        """Those of `floats`, and of the ones that are left at None."""
+        return set(leaves_by_path(jax.tree.map(lambda _: 0, self, is_leaf=lambda leaf: leaf is None)))
 
     def nested(self) -> list["Settings"]:
         """These settings and all within them."""

@@ -179,7 +179,7 @@ def read_grid(grid: Mapping[str, Any], methods: Collection[Method]) -> dict[str,
         if not any(paths_of(str(name), method) for method in methods):
             paths = {path for method in methods for path in _settings_of(method)}
             check_name("setting", name, sorted(paths | {path.rpartition(".")[2] for path in paths}))
-        if any(path in method.floats() for method in methods for path in paths_of(name, method)):
+        if any(path in method.float_paths() for method in methods for path in paths_of(name, method)):
             axes[name] = read_numbers(name, values)
         else:
             axes[name] = [_as_label(name, value) for value in _as_list(f"the list of values for {name}", values)]

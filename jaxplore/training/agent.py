@@ -175,7 +175,8 @@ def make_train(env: Any, params: Any, method: Method, steps: float, horizon: int
     `steps` is rounded up to whole updates. `horizon` is needed only where `params.max_steps_in_episode` is traced.
     """
     method = method.for_budget(as_count("steps", steps))
-    updates, agent = method.updates_for(steps), make_agent(env, params, method, horizon)
+    updates = method.for_env(method.adapted(env)).updates_for(steps)
+    agent = make_agent(env, params, method, horizon)
 
     def update(state: Any, _: None) -> tuple[Any, Metrics]:
         state, metrics = checked_update(agent, state)

@@ -65,7 +65,7 @@ def test_ppos_whole_loss(mask, surrogate, misfit, each_path):
     params = with_outputs(agent.network.init(jax.random.key(0), None, obs, first), {2: np.log([0.75, 0.25]), 1: [1]})
     choice, advantage, targets = jnp.array([[0, 1]]), jnp.array([[2.0, -1.0]]), jnp.array([[[2.0], [-1.0]]])
     batch = Batch(obs, first, choice, jnp.log(jnp.full((1, 2), 0.5)), advantage, targets, mask and jnp.array(mask))
-    loss, _ = agent.learning.loss(params, (None, batch))
+    loss, _ = agent.learning.loss(params, (None, batch), method.entropy_weight)
     assert_allclose(loss, surrogate + 0.5 * misfit - 0.1 * 0.562335, rtol=1e-5)
 
 

@@ -5,14 +5,17 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxplore as jx
+import jaxplore_envs as jxe
 from jaxplore.agents.ppo.agent import PPOState
+from jaxplore.agents.ppo.presets import PRESETS
 from jaxplore.agents.ppo.value_scale import ValueScale, as_values
 from jaxplore.nn.cells import CellEmbedding
 from jaxplore.nn.layers import MLP
 from jaxplore.nn.learner import Learner
 from jaxplore.nn.one_hot import OneHot
+from jaxplore.sweep.choices import read_grid
 from jaxplore_envs.core import platform
-from support import random_rollout, timer, tiny_ppo
+from support import Timer, random_rollout, timer, tiny_ppo, trained
 
 
 def first_batch(agent, change_params=lambda params: params):
@@ -63,7 +66,7 @@ def recurrent():
 def test_recurrent_replay_has_a_ratio_of_one_across_resets(recurrent):
     agent, params, envs, *_ = recurrent
     assert agent.settings.recurrent and envs.carry.any() and envs.age.all()
-    later, rollout = agent.collect(PPOState(None, Learner(params, None), None, envs, None), jax.random.key(1))
+    later, rollout = agent.collect(PPOState(None, Learner(params, None), None, envs, None, None), jax.random.key(1))
     batch, _ = agent.learning.prepare(params, later, rollout, None)
     assert batch.first.sum() > 4
 
@@ -134,6 +137,10 @@ class TestTwoHeads:
         assert_allclose(self.advantages(False, trace_decay=1.0)[..., 1] + self.values[..., 1], expected, rtol=1e-5)
 
 
+def on(env_id, method, **options):
+    return method.for_env(method.adapted(jx.make(env_id, **options)[0]))
+
+
 @pytest.mark.parametrize(("env_id", "expected"), [("Subtasks-v1", (96, 16)), ("NoisyTV-v1", (32, 32))])
 def test_rollouts_are_lengthened_once_and_only_for_a_memory(env_id, expected):
     env = jx.PPO().adapted(jx.make(env_id)[0])
@@ -142,9 +149,71 @@ def test_rollouts_are_lengthened_once_and_only_for_a_memory(env_id, expected):
 
 
 def test_the_entropy_weight_halves_only_if_it_has_a_half_life():
-    plain, fading = jx.PPO(), jx.PPO(entropy_half_life=10 * 1024.0)
+    plain, fading = (on("NoisyTV-v1", jx.PPO(entropy_half_life=steps)) for steps in (0.0, 10 * 1024.0))
     assert_allclose([fading.entropy_weight_after(updates) for updates in (0, 10, 30)], [0.08, 0.04, 0.02], rtol=1e-6)
-    assert plain.entropy_weight_after(10**6) == np.float32(0.08)
+    assert plain.entropy_weight_after(10**6, 10**6) == np.float32(0.08)
+
+
+def test_the_entropy_weight_settles_at_a_quarter_as_rewards_come():
+    settings = on("NoisyTV-v1", jx.PPO(settling_rewards=30.0))
+    assert_allclose([settings.entropy_weight_after(5, won) for won in (0, 30, 1e9)], [0.08, 0.05, 0.02], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("prize", "counted"), [(5.0, 2 * 4 * 4), (-5.0, 0)])
+def test_only_positive_rewards_settle_it(prize, counted):
+    state, _ = trained(*timer(9, terminates_at=4, prize=prize), tiny_ppo(), 2 * 4 * 16)
+    assert state.rewards == counted
+
+
+class TestPresets:
+    HARD = "MiniGrid-DoorKey-8x8-v0"
+
+    @pytest.mark.parametrize(
+        ("env_id", "options", "preset"),
+        [
+            ("ProceduralLevels-v1", {}, "light"),
+            ("NoisyTV-v1", {"size": "medium"}, "light"),
+            ("NoisyTV-v1", {"size": "large"}, "heavy"),
+            ("CartPole-v1", {}, "light"),
+            (HARD, {}, "heavy"),
+            (f"{HARD}+noisy-tv", {}, "heavy"),
+        ],
+    )
+    def test_the_budget_chooses(self, env_id, options, preset):
+        settings = vars(on(env_id, jx.PPO(), **options))
+        assert (PRESETS[preset] | {"preset": preset}).items() <= settings.items()
+
+    def test_without_a_budget_costly_levels_choose(self):
+        class Costly(Timer):
+            has_costly_levels = True
+
+        envs = Timer(), Costly(), jxe.add_feature(Costly(), timer(4)[1], "sticky-actions")[0]
+        assert [jx.PPO().for_env(jxe.adapt(env)).preset for env in envs] == ["light", "heavy", "heavy"]
+
+    def test_a_given_setting_stays_even_at_the_other_presets_value(self):
+        settings = on(self.HARD, jx.PPO(extrinsic_weight=2.0, layer_norm=False))
+        assert (settings.extrinsic_weight, settings.layer_norm, settings.num_envs) == (2, False, 64)
+        assert on(self.HARD, jx.PPO(preset="light")).num_envs == 32
+
+    def test_a_method_stored_without_a_preset_keeps_the_light_network(self):
+        assert not on(self.HARD, jx.PPO.from_stored({"num_envs": 32})).layer_norm
+        assert on(self.HARD, jx.PPO.from_stored(vars(jx.PPO()))).layer_norm
+
+    def test_training_takes_the_steps_that_were_asked_for(self):
+        _, metrics = jax.eval_shape(jx.make_train(*jx.make(self.HARD), jx.PPO(), 4 * 64 * 32), jax.random.key(0))
+        assert metrics["success"].shape == (4,)
+
+    def test_a_float_that_is_left_to_the_preset_is_still_a_number_in_a_grid(self):
+        with pytest.raises(jx.InputError, match="extrinsic_weight"):
+            read_grid({"extrinsic_weight": ["much"]}, [jx.PPO()])
+
+    def test_what_cannot_hold_is_refused(self):
+        with pytest.raises(jx.InputError, match="preset"):
+            jx.PPO(preset="medium")
+        with pytest.raises(jx.InputError, match="follows the task"):
+            jx.PPO().updates_for(1000)
+        with pytest.raises(jx.InputError, match="minibatches"):
+            on(self.HARD, jx.PPO(minibatches=5))
 
 
 class TestValueScale:

@@ -104,6 +104,10 @@ class AdaptedEnv:
         return not self.is_wrapped and declared(self.source, "has_unit_rewards", False)
 
     @property
+    def has_costly_levels(self) -> bool:
+        return declared(self.source, "has_costly_levels", False)
+
+    @property
     def step_budget(self) -> int | None:
         return declared(self.source, "step_budget")
 
@@ -224,7 +228,7 @@ class AdaptedEnv:
         if wrapping.declares(self.source, "restart"):
             obs, state = self.source.restart(ended, seed, obs, state, params)
             return self.seen(obs, params), state
-        if declared(self.source, "has_costly_levels", False):
+        if self.has_costly_levels:
             return fresh.restart(self._reset_by_seed, ended, seed, (obs, state), params)
         return select(ended, self._reset_by_seed(seed, params), (obs, state))
 

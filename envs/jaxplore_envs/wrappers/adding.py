@@ -57,7 +57,7 @@ def _wrap(env: Any, params: Any, feature: Addition, name: str, is_dialled: bool)
 def _has_several_levels(env: AdaptedEnv, params: Any) -> bool:
     if env.has_layouts(params):
         return declared(env.source, "layouts", math.inf) > 1
-    if declared(env.source, "has_costly_levels", False):
+    if env.has_costly_levels:
         return True
     starts = jax.vmap(lambda key: env.reset(key, params))(jax.random.split(jax.random.key(0), _STARTS_COMPARED))
     return any(np.any(leaf != leaf[0]) for leaf in jax.device_get(jax.tree.leaves(keys_as_bits(starts))))

@@ -240,6 +240,10 @@ class WithFeature(ComparedByValue, Environment):
         return None if self.feature.picks_levels else self.beneath.shortest_episode
 
     @property
+    def has_costly_levels(self) -> bool:
+        return self.beneath.has_costly_levels
+
+    @property
     def step_budget(self) -> int | None:
         return self.beneath.step_budget
 

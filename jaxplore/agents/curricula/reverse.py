@@ -27,6 +27,9 @@ class ReverseCurriculum(PPO):
 
     needs = ("restore", "goal_state", "success")
 
+    preset: str | None = "light"
+    num_envs: int = 32
+
     lowest_rate: float = 0.1
     highest_rate: float = 0.9
     old_share: float = 1 / 3

@@ -35,6 +35,8 @@ class SelfPlay(PPO):
     takes_bonus = False
     discrete_only = True
 
+    preset: str | None = "light"
+
     entropy_weight: float = 0.01
     reward_scale: float = 0.01
     real_share: float = 1 / 4

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
@@ -32,6 +33,7 @@ class PPOState(struct.PyTreeNode):
     bonus: RunnerState | None
     envs: rollouts.Envs
     record: Record
+    rewards: Array  # how many steps the task has rewarded
     reward_scale: Normaliser | None = None
     coach_state: Any = None
     imitation: ImitationState | None = None
@@ -61,6 +63,7 @@ class PPOAgent(NetworkAgent):
             bonus=self.runner.init(bonus_key, count) if self.runner else None,
             envs=envs,
             record=Record.empty(self.env, self.params),
+            rewards=jnp.float32(0),
             reward_scale=Normaliser.empty(count) if self.settings.scale_rewards else None,
             coach_state=coach_state,
             imitation=self.imitator.init(policy.params, envs.carry) if self.imitator else None,
@@ -86,7 +89,8 @@ class PPOAgent(NetworkAgent):
         if units := state.value_scale:
             units = units.following(batch.value_target, batch.mask)
             batch = batch._replace(value_target=units.to_outputs(batch.value_target))
-        policy, losses = self.learning.fit(state.policy, state.envs.carry, batch, state.record.updates)
+        entropy_weight = settings.entropy_weight_after(state.record.updates, state.rewards)
+        policy, losses = self.learning.fit(state.policy, state.envs.carry, batch, entropy_weight)
         metrics = of_bonus | rollout.metrics() | review.metrics | losses | of_endings
         imitation = state.imitation
         if self.imitator and imitation:
@@ -97,7 +101,9 @@ class PPOAgent(NetworkAgent):
             policy, metrics = policy.replace(params=params), metrics | imitated
         finite = policy.finite & (bonus.bonus.finite if bonus else True)
         record = state.record.add(rollout.info, finite, paid.raw if paid else None, rollout.transitions.action)
-        return PPOState(key, policy, bonus, envs, record, scale, review.coach_state, imitation, units), metrics
+        rewards = state.rewards + jnp.sum(rollout.transitions.reward > 0, dtype=jnp.float32)
+        parts = scale, review.coach_state, imitation, units
+        return PPOState(key, policy, bonus, envs, record, rewards, *parts), metrics
 
     def weights(self, state: PPOState) -> dict[str, Any]:
         """These keys are names in the stored format."""

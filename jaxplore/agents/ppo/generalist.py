@@ -1,20 +1,23 @@
-"""One set of settings for every feature and distractor."""
+"""One set of settings for every task."""
 
 from jaxplore.agents.ppo.method import PPO
 from jaxplore.bonuses.bonus import IntrinsicReward
-from jaxplore.bonuses.foreseen import ForeseenChange
+from jaxplore.bonuses.rare_event import RareEvent
 
 
 class Generalist(PPO):
-    """Recurrent PPO on the novelty of foreseen changes. `docs/generalist.md` gives the reasons and an ablation."""
+    """Recurrent PPO that seeks rare events. `docs/generalist.md` gives the reasons and an ablation."""
 
-    bonus: IntrinsicReward | None = ForeseenChange()
+    bonus: IntrinsicReward | None = RareEvent()
 
-    intrinsic_discount: float = 0.93
-    extrinsic_weight: float = 8.0
-    entropy_weight: float = 0.04
-    epochs: int = 4
+    learning_rate: float = 1.5e-3
+    intrinsic_discount: float = 0.98
+    extrinsic_weight: float = 10.0
+    entropy_weight: float = 0.03
+    settling_rewards: float = 0.0
+    epochs: int = 3
 
-    # Left as None, these two would be chosen by the task.
+    # Left as None, these would be chosen by the task.
+    preset: str | None = "heavy"
     recurrent: bool | None = True
     scale_rewards: bool | None = True

@@ -126,7 +126,7 @@ class PPOLearning:
         return jnp.stack(streams, axis=-1)
 
     def loss(
-        self, params: Any, minibatch: tuple[Array | None, Batch], updates: ArrayLike = 0
+        self, params: Any, minibatch: tuple[Array | None, Batch], entropy_weight: ArrayLike
     ) -> tuple[Array, dict[str, Array]]:
         """-min(rho A, clip(rho) A) + c_v (V - R)^2 - c_H H(pi), on whole sequences from their first carry."""
         settings, actions, (carry, batch) = self.settings, self.network.task.actions, minibatch
@@ -135,16 +135,15 @@ class PPOLearning:
         mean = partial(masked_mean, mask=batch.mask)
         policy_loss = mean(clipped_surrogate_loss(ratio, batch.advantage, settings.clip))
         misfit, entropy = mean(value_loss(values, batch.value_target)), mean(actions.entropy(logits))
-        loss = policy_loss + settings.value_weight * misfit - settings.entropy_weight_after(updates) * entropy
+        loss = policy_loss + settings.value_weight * misfit - entropy_weight * entropy
         return loss, {"value_loss": misfit, "entropy": entropy, "ratio_error": mean(jnp.abs(ratio - 1))}
 
     def fit(
-        self, before: Learner, carry: Array | None, batch: Batch, updates: ArrayLike = 0
+        self, before: Learner, carry: Array | None, batch: Batch, entropy_weight: ArrayLike
     ) -> tuple[Learner, Metrics]:
-        """`updates` is how many came before this one."""
         settings = self.settings
         policy, losses = before.fit(
-            lambda params, minibatch, _: self.loss(params, minibatch, updates),
+            lambda params, minibatch, _: self.loss(params, minibatch, entropy_weight),
             (group_envs(carry, settings.minibatches, axis=0), group_envs(batch, settings.minibatches)),
             settings.epochs,
             settings.learning_rate,

@@ -5,11 +5,13 @@ import math
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxplore.core.task import Task
 
 _LEVELS_OF_A_COLOUR, _LEVELS_OF_A_NUMBER = 4, 16
+_SQUARE = 4  # pixels, as in the encoder's first filter
 
 
 def as_symbols(task: Task, obs: Array) -> Array:
@@ -35,6 +37,17 @@ def in_symbols(task: Task) -> Task:
         centre_and_scale=None,
         image_shape=None,
     )
+
+
+def blurred(task: Task, obs: Array) -> tuple[Task, Array]:
+    """Pixels as the symbols of their mean colour in each square, which evens out fine noise. All else as it is."""
+    if not task.in_pixels:
+        return task, obs
+    window = (*(1,) * (obs.ndim - 3), *(min(_SQUARE, side) for side in task.observation_shape[:2]), 1)
+    sums = jax.lax.reduce_window(obs.astype(jnp.int32), np.int32(0), jax.lax.add, window, window, "VALID")
+    levels = (sums * _LEVELS_OF_A_COLOUR // (256 * math.prod(window))).astype(jnp.uint8)
+    symbols = (_LEVELS_OF_A_COLOUR,) * levels.shape[-1]
+    return dataclasses.replace(task, observation_shape=levels.shape[-3:], symbols=symbols, image_shape=None), levels
 
 
 def as_cells(task: Task, obs: Array) -> tuple[Array, int, int]:

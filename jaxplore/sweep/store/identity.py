@@ -150,6 +150,8 @@ def of_env(source: Any, params: Any, steps: int) -> Identity:
         "action_space": digest(plain(flat.action_spec(params))),
         "horizon": plain(env.horizon(params)),
         "needs_memory": env.needs_memory,
+        "step_budget": env.step_budget,
+        "has_costly_levels": env.has_costly_levels,
         "has_unit_rewards": env.has_unit_rewards,
         "layout_seed": env.chosen_layout(params),
     }
