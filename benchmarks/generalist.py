@@ -20,7 +20,7 @@ import jaxplore as jx
 import jaxplore_envs as jxe
 from jaxplore.bonuses.catalogue import BONUSES
 from jaxplore_envs.wrappers.features import ADDITIONS
-from learning_tables import Table, Trainer, markdown, median, met, short, summary
+from learning_tables import PATIENCE, Table, Trainer, markdown, median, met, short, summary
 
 SET_ASIDE = ("ObstructedMaze-Full", "Reversibility", "DeadlyStates", "ActionDegeneracy")
 SET_ASIDE += ("MovingTV", "moving-tv", "NoisePanel", "noise-panel", "WallTV")
@@ -28,7 +28,6 @@ FIRST_TUNING_SEED = 112  # its layouts are 16 and up
 MOST_STEPS = {"DoorKey-8x8-v0": 6e4, "MultiRoom-N12-S10-v0": 1e6, "KeyCorridorS6R3-v0": 1e7}
 MOST_STEPS |= {"ObstructedMaze-2Dlhb-v1": 1e7, "ObstructedMaze-Full-v1": 2.5e7}
 VERSION_1 = [env_id for env_id in jxe.ids() if env_id.endswith("-v1") and "MiniGrid" not in env_id]
-PATIENCE = 1e6  # steps, where the target is fewer
 ACHIEVEMENTS = 22  # of Craftax-Classic
 GENERALIST = jx.Generalist()
 

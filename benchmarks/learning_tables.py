@@ -15,6 +15,7 @@ from jaxplore.sweep.run.devices import cores
 from speed.solving import Outcome, solver
 
 RESULTS = Path(__file__).parent / "results" / "learning"
+PATIENCE = 1e6  # steps after which a seed gives up, where its target is fewer
 
 
 class Trainer:

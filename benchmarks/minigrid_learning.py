@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 
 import jaxplore as jx
 from jaxplore.agents.registry import METHODS
-from learning_tables import Table, Trainer, markdown, median, met, short, summary
+from learning_tables import PATIENCE, Table, Trainer, markdown, median, met, short, summary
 
 SEEDS = range(4)
-PATIENCE = 1e6  # steps, where the published are fewer
 
 
 class Race(NamedTuple):

@@ -15,7 +15,7 @@ from trials import FEATURES, Tables, Trial, of_matrix
 
 class Summary(NamedTuple):
     trials: tuple[Trial, ...]
-    show: Callable[[pd.DataFrame, Tables], str | Path]
+    show: Callable[[pd.DataFrame, Tables], Path]
 
 
 def _in_order(runs: pd.DataFrame, envs: list[str], methods: list[str]) -> pd.DataFrame:

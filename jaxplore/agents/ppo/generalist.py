@@ -6,7 +6,7 @@ from jaxplore.bonuses.rare_event import RareEvent
 
 
 class Generalist(PPO):
-    """Recurrent PPO that seeks rare events. `docs/generalist.md` gives the reasons and an ablation."""
+    """Recurrent PPO that seeks rare events. `docs/generalist.md` gives the reasons and the results."""
 
     bonus: IntrinsicReward | None = RareEvent()
 
