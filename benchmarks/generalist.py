@@ -20,14 +20,13 @@ import jaxplore as jx
 import jaxplore_envs as jxe
 from jaxplore.bonuses.catalogue import BONUSES
 from jaxplore_envs.wrappers.features import ADDITIONS
-from learning_tables import PATIENCE, Table, Trainer, markdown, median, met, short, summary
+from learning_tables import PATIENCE, VERSION_1, Table, Trainer, markdown, median, met, short, summary
 
 SET_ASIDE = ("ObstructedMaze-Full", "Reversibility", "DeadlyStates", "ActionDegeneracy")
 SET_ASIDE += ("MovingTV", "moving-tv", "NoisePanel", "noise-panel", "WallTV")
 FIRST_TUNING_SEED = 112  # its layouts are 16 and up
 MOST_STEPS = {"DoorKey-8x8-v0": 6e4, "MultiRoom-N12-S10-v0": 1e6, "KeyCorridorS6R3-v0": 1e7}
 MOST_STEPS |= {"ObstructedMaze-2Dlhb-v1": 1e7, "ObstructedMaze-Full-v1": 2.5e7}
-VERSION_1 = [env_id for env_id in jxe.ids() if env_id.endswith("-v1") and "MiniGrid" not in env_id]
 ACHIEVEMENTS = 22  # of Craftax-Classic
 GENERALIST = jx.Generalist()
 
@@ -36,8 +35,9 @@ ABLATIONS = {
     "the generalist": {},
     "no sights": {"bonus.effect_share": 1.0},
     "no effects": {"bonus.effect_share": 0.0},
-    "a memory of 30 episodes": {"bonus.remembered_episodes": 30.0},
-    "`power` 0.25": {"bonus.power": 0.25},
+    "no `pocket`": {"bonus.pocket": False},
+    "`power` 0": {"bonus.power": 0.0},
+    "no `barrier_share`": {"barrier_share": 0.0},
     "no `cell_features`": {"cell_features": 0},
     "no `layer_norm`": {"layer_norm": False},
     "no `memory_skip`": {"memory_skip": False},

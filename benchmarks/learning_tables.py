@@ -11,10 +11,12 @@ import jax
 import pandas as pd
 
 import jaxplore as jx
+import jaxplore_envs as jxe
 from jaxplore.sweep.run.devices import cores
 from speed.solving import Outcome, solver
 
 RESULTS = Path(__file__).parent / "results" / "learning"
+VERSION_1 = [env_id for env_id in jxe.ids() if env_id.endswith("-v1") and "MiniGrid" not in env_id]
 PATIENCE = 1e6  # steps after which a seed gives up, where its target is fewer
 
 

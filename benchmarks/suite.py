@@ -16,8 +16,8 @@ import pandas as pd
 import jaxplore as jx
 import jaxplore_envs as jxe
 from jaxplore.analysis.signs import SOLVED
+from learning_tables import VERSION_1
 
-IDS = [env_id for env_id in jxe.ids() if env_id.endswith("-v1") and "MiniGrid" not in env_id]
 OUT = Path(__file__).parent / "results" / "suite"
 CLEAN = 6  # of 8 seeds
 
@@ -31,7 +31,7 @@ def counts(*arguments: object, **options: object) -> pd.DataFrame:
 
 def controls(method: str) -> Iterator[pd.DataFrame]:
     """The best of three weights. A further one is tried only where those before it fall short."""
-    envs = IDS
+    envs = VERSION_1
     for weight in (1, 3, 1 / 3):
         if envs:
             yield (table := counts(envs, [method], strengths=[0], weights=[weight], seeds=8))
@@ -52,7 +52,7 @@ def once(**options: object) -> Iterator[pd.DataFrame]:
 
 
 TABLES = {f"controls-{name}": partial(controls, name) for name in ("count", "episodic-count", "rnd", "ngu")}
-TABLES |= {f"fair-{name}": partial(once, envs=IDS, methods=[name], seeds=16) for name in ("oracle", "ppo")}
+TABLES |= {f"fair-{name}": partial(once, envs=VERSION_1, methods=[name], seeds=16) for name in ("oracle", "ppo")}
 for name, option in {"medium": {"size": "medium"}, "pixels": {"observation": "pixels"}}.items():
     TABLES[f"{name}-oracle"] = partial(once, methods=["oracle"], seeds=4, **option)
     TABLES[f"{name}-controls"] = partial(any_bonus, **option)

@@ -57,16 +57,17 @@ def test_the_surrogate_is_clipped_only_where_that_is_the_worse():
 
 
 @pytest.mark.parametrize(("mask", "surrogate", "misfit"), [(None, -0.8, 2.5), ([[True, False]], -2.4, 1.0)])
-def test_ppos_whole_loss(mask, surrogate, misfit, each_path):
+@pytest.mark.parametrize(("barrier_share", "randomness"), [(0.0, 0.562335), (0.5, (0.562335 - 0.143841) / 2)])
+def test_ppos_whole_loss(mask, surrogate, misfit, barrier_share, randomness, each_path):
     """The policy gives its actions 0.75 and 0.25, where both had 0.5, and values every state at 1."""
-    method = tiny_ppo(clip=0.2, value_weight=0.5, entropy_weight=0.1, precision="float32")
+    method = tiny_ppo(clip=0.2, value_weight=0.5, entropy_weight=0.1, barrier_share=barrier_share, precision="float32")
     agent = jx.make_agent(*timer(4), method)
     obs, first = jnp.ones((1, 2, 2)), jnp.zeros((1, 2), bool)
     params = with_outputs(agent.network.init(jax.random.key(0), None, obs, first), {2: np.log([0.75, 0.25]), 1: [1]})
     choice, advantage, targets = jnp.array([[0, 1]]), jnp.array([[2.0, -1.0]]), jnp.array([[[2.0], [-1.0]]])
     batch = Batch(obs, first, choice, jnp.log(jnp.full((1, 2), 0.5)), advantage, targets, mask and jnp.array(mask))
     loss, _ = agent.learning.loss(params, (None, batch), method.entropy_weight)
-    assert_allclose(loss, surrogate + 0.5 * misfit - 0.1 * 0.562335, rtol=1e-5)
+    assert_allclose(loss, surrogate + 0.5 * misfit - 0.1 * randomness, rtol=1e-5)
 
 
 def test_the_double_q_target_values_the_online_choice_by_the_target_network(each_path):

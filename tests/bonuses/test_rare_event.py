@@ -16,27 +16,29 @@ ROLLOUT = random_rollout(steps=64, envs=4)
 PIXELS = replace(TASK, observation_shape=(9, 8, 3), symbols=None)
 
 
-def sights(step):
-    return {tuple(step.next_obs)} - {tuple(step.obs)}
+def sights(step, first):
+    """The view is one cell, and so is its own pocket."""
+    return {(tuple(step.next_obs), tuple(step.next_obs) != tuple(first))} if (step.next_obs != step.obs).any() else set()
 
 
-def effects(step):
+def effects(step, first):
     ends = enumerate(zip(step.obs, step.next_obs, strict=True))
     return {(step.action, place, after) for place, (before, after) in ends if after != before}
 
 
 def by_sets(rollouts, events_of, power, remembered):
-    episodes, reached, seen, bonuses = 0, Counter(), {}, []
+    episodes, reached, seen, starts, bonuses = 0, Counter(), {}, {}, []
     for rollout in rollouts:
         kept, firsts = np.exp(-np.sum(rollout.age == 0) / remembered), []
         episodes = kept * episodes + np.sum(rollout.age == 0)
         reached = Counter({event: kept * count for event, count in reached.items()})
         for (time, env), age in np.ndenumerate(rollout.age):
-            earlier = seen[env] if age else set()
-            firsts.append(events_of(jax.tree.map(lambda leaf, at=(time, env): leaf[at], rollout)) - earlier)
+            step = jax.tree.map(lambda leaf, at=(time, env): leaf[at], rollout)
+            earlier, starts[env] = (seen[env], starts[env]) if age else (set(), step.obs)
+            firsts.append(events_of(step, starts[env]) - earlier)
             seen[env] = earlier | firsts[-1]
             reached.update(firsts[-1])
-        bonuses += [max([0, *((episodes / reached[event]) ** power - 1 for event in new)]) for new in firsts]
+        bonuses += [max([0, *((episodes / reached[event]) ** power for event in new)]) for new in firsts]
     return np.reshape(bonuses, (-1, rollouts[0].age.shape[1]))
 
 
@@ -67,7 +69,17 @@ def test_noise_pays_far_less_than_one_new_symbol(kept):
     frames[60, 0, 4] = 8
     rollout = random_rollout(64, 256, horizon=64, ending=0).replace(obs=frames[:-1], next_obs=frames[1:])
     bonuses = scored(jx.RareEvent(), [rollout], task)
-    assert bonuses[59, 0] == pytest.approx(256**0.75 - 1) and bonuses[59, 0] > 100 * np.sort(bonuses.ravel())[-2]
+    assert bonuses[59, 0] == pytest.approx(256**0.75) and bonuses[59, 0] > 10 * np.sort(bonuses.ravel())[-2]
+
+
+@pytest.mark.parametrize(("pocket", "paid"), [(True, [0, 1, 4, 5, 11]), (False, [0, 1, 4, 11])])
+def test_old_sights_pay_again_once_the_slowest_place_has_changed(pocket, paid):
+    """The first place never changes, the second goes to and fro, and the last gains a thing and then another."""
+    frames = np.array([[0] * 13, [0, 1, 0, 1, 0, 0, 1, 0, 1, 0, 1, 0, 1], [0] * 5 + [1] * 7 + [2]], np.uint8)
+    frames, task = frames.T[:, None, :, None], replace(TASK, observation_shape=(3, 1), symbols=(3,), horizon=64)
+    rollout = random_rollout(12, 1, horizon=64, ending=0).replace(obs=frames[:-1], next_obs=frames[1:])
+    bonuses = scored(jx.RareEvent(effect_share=0.0, pocket=pocket), pieces(rollout, 6), task)
+    assert np.flatnonzero(bonuses).tolist() == paid
 
 
 def test_pixels_are_blurred_so_that_a_speck_changes_no_symbol():

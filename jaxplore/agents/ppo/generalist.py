@@ -14,7 +14,11 @@ class Generalist(PPO):
     intrinsic_discount: float = 0.98
     extrinsic_weight: float = 10.0
     entropy_weight: float = 0.03
+    barrier_share: float = 0.7
     settling_rewards: float = 0.0
+
+    num_envs: int = 32
+    rollout_length: int = 64
     epochs: int = 3
 
     # Left as None, these would be chosen by the task.

@@ -128,14 +128,17 @@ class PPOLearning:
     def loss(
         self, params: Any, minibatch: tuple[Array | None, Batch], entropy_weight: ArrayLike
     ) -> tuple[Array, dict[str, Array]]:
-        """-min(rho A, clip(rho) A) + c_v (V - R)^2 - c_H H(pi), on whole sequences from their first carry."""
+        """-min(rho A, clip(rho) A) + c_v (V - R)^2 - c_H ((1 - s) H(pi) - s KL(uniform || pi)), on sequences."""
         settings, actions, (carry, batch) = self.settings, self.network.task.actions, minibatch
         _, logits, values = self.network.apply(params, carry, batch.obs, batch.first)
         ratio = jnp.exp(actions.log_probability(logits, batch.choice) - batch.log_probability)
         mean = partial(masked_mean, mask=batch.mask)
         policy_loss = mean(clipped_surrogate_loss(ratio, batch.advantage, settings.clip))
         misfit, entropy = mean(value_loss(values, batch.value_target)), mean(actions.entropy(logits))
-        loss = policy_loss + settings.value_weight * misfit - entropy_weight * entropy
+        # Unlike the entropy's, this gradient does not vanish with an action's probability, so none is ever ruled out.
+        barrier = mean(actions.divergence(jnp.zeros_like(logits), logits))
+        randomness = (1 - settings.barrier_share) * entropy - settings.barrier_share * barrier
+        loss = policy_loss + settings.value_weight * misfit - entropy_weight * randomness
         return loss, {"value_loss": misfit, "entropy": entropy, "ratio_error": mean(jnp.abs(ratio - 1))}
 
     def fit(

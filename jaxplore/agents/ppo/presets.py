@@ -9,6 +9,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "light": {
         "num_envs": 32,
         "settling_rewards": 0.0,
+        "barrier_share": 0.0,
         "extrinsic_weight": 2.0,
         "trace_decay": 0.95,
         "cell_features": 0,
@@ -19,6 +20,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "heavy": {
         "num_envs": 64,
         "settling_rewards": 30.0,
+        "barrier_share": 0.5,
         "extrinsic_weight": 20.0,
         "trace_decay": 0.9,
         "cell_features": 6,

@@ -28,6 +28,7 @@ class PPOSettings(NetworkMethod):
     clip: float = 0.2
     value_weight: float = 0.5
     entropy_weight: float = 0.08
+    barrier_share: float = BY_PRESET
     entropy_half_life: float = 0.0
     settling_rewards: float = BY_PRESET
 
@@ -55,7 +56,7 @@ class PPOSettings(NetworkMethod):
             check_name("preset", self.preset, PRESETS)
         if self.cell_features is not None:
             vars(self)["cell_features"] = as_count("cell_features", self.cell_features, least=0)
-        self.check_shares("discount", "intrinsic_discount", "trace_decay")
+        self.check_shares("discount", "intrinsic_discount", "trace_decay", "barrier_share")
         self.check_not_negative("extrinsic_weight", "clip", "value_weight")
         self.check_not_negative("entropy_weight", "entropy_half_life", "settling_rewards")
         if self.num_envs and self.num_envs % self.minibatches:
