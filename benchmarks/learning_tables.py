@@ -54,7 +54,9 @@ class Table:
     def race(
         self, labels: dict[str, Any], trainer: Trainer, method: jx.Method, seeds: range, most_steps: float
     ) -> pd.DataFrame:
-        """A row for each seed. On a CPU each has a core to itself."""
+        """A row for each seed. On a CPU each has a core to itself. One that once gave up sooner begins again."""
+        too_short = [row for row in self.find(labels, seeds) if not row["solved"] and row["steps"] < most_steps]
+        self.rows = [row for row in self.rows if row not in too_short]
         if missing := [seed for seed in seeds if not self.find(labels, [seed])]:
             solve = trainer.solver(method)
 

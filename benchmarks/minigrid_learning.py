@@ -1,12 +1,13 @@
 """Each bonus, with its defaults, on the MiniGrid tasks that its paper solves.
 
-    python benchmarks/minigrid_learning.py [TASK or BONUS...]
+    python benchmarks/minigrid_learning.py [TASK or BONUS...] [--most-steps 1e7]
 
 The defaults were chosen on seeds from 16 up. These runs take the seeds from 0, and are stored, so that they resume.
 A seed stops once 90% of its latest 200 or more training episodes succeed.
 """
 
 import argparse
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -55,21 +56,24 @@ RACES = [
 ]
 
 
-def rows(races: list[Race]) -> Iterator[dict[str, Any]]:
+def rows(races: list[Race], most_steps: float) -> Iterator[dict[str, Any]]:
     table = Table("bonuses")
     for bonus, task, published in races:
         labels, trainer = {"bonus": bonus, "task": task}, Trainer(*jx.make(f"MiniGrid-{task}"))
-        runs = table.race_for_median(labels, trainer, METHODS[bonus], SEEDS, max(published, PATIENCE))
+        runs = table.race_for_median(labels, trainer, METHODS[bonus], SEEDS, min(max(published, PATIENCE), most_steps))
         row = {"bonus": f"`{bonus}`", "task": task} | summary(runs)
-        yield row | {"published": short(published)} | met(median(runs) <= published)
+        is_open = math.isinf(median(runs)) and runs["steps"].max() < published
+        yield row | {"published": short(published)} | ({"met": "open"} if is_open else met(median(runs) <= published))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", help="bonuses, tasks, or some of both; all by default")
-    names, bonuses, tasks = set(parser.parse_args().names), {x.bonus for x in RACES}, {x.task for x in RACES}
+    parser.add_argument("--most-steps", type=float, default=math.inf, help="give up here, if the paper went on longer")
+    options = parser.parse_args()
+    names, bonuses, tasks = set(options.names), {x.bonus for x in RACES}, {x.task for x in RACES}
     if unknown := names - bonuses - tasks:
         parser.error(f"{min(unknown)} is none of {', '.join([*sorted(bonuses), *sorted(tasks)])}")
     chosen = [x for x in RACES if x.bonus in (names & bonuses or bonuses) and x.task in (names & tasks or tasks)]
-    for line in markdown(rows(chosen)):
+    for line in markdown(rows(chosen, options.most_steps)):
         print(line, flush=True)

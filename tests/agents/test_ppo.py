@@ -192,8 +192,8 @@ class TestPresets:
 
     def test_a_given_setting_stays_even_at_the_other_presets_value(self):
         settings = on(self.HARD, jx.PPO(extrinsic_weight=2.0, layer_norm=False))
-        assert (settings.extrinsic_weight, settings.layer_norm, settings.num_envs) == (2, False, 64)
-        assert on(self.HARD, jx.PPO(preset="light")).num_envs == 32
+        assert (settings.extrinsic_weight, settings.layer_norm, settings.rollout_length) == (2, False, 64)
+        assert on(self.HARD, jx.PPO(preset="light")).rollout_length == 32
 
     def test_a_method_stored_without_a_preset_keeps_the_light_network(self):
         assert not on(self.HARD, jx.PPO.from_stored({"num_envs": 32})).layer_norm

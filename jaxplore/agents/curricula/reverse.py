@@ -28,7 +28,6 @@ class ReverseCurriculum(PPO):
     needs = ("restore", "goal_state", "success")
 
     preset: str | None = "light"
-    num_envs: int = 32
 
     lowest_rate: float = 0.1
     highest_rate: float = 0.9

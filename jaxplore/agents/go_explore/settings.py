@@ -18,7 +18,6 @@ class Archiving(Cells, PPO):
     flags = ARCHIVE_FLAGS
 
     preset: str | None = "light"
-    num_envs: int = 32
 
     repeat_probability: float = 0.25
     real_share: float = 1 / 8

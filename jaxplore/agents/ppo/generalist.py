@@ -11,15 +11,8 @@ class Generalist(PPO):
     bonus: IntrinsicReward | None = RareEvent()
 
     learning_rate: float = 1.5e-3
-    intrinsic_discount: float = 0.98
-    extrinsic_weight: float = 10.0
     entropy_weight: float = 0.03
-    barrier_share: float = 0.7
-    settling_rewards: float = 0.0
-
-    num_envs: int = 32
-    rollout_length: int = 64
-    epochs: int = 3
+    settling_rewards: float = 300.0
 
     # Left as None, these would be chosen by the task.
     preset: str | None = "heavy"

@@ -7,7 +7,10 @@ from jaxplore_envs.core.door import AdaptedEnv
 BY_PRESET: Any = None  # a setting that is left to the preset
 PRESETS: dict[str, dict[str, Any]] = {
     "light": {
-        "num_envs": 32,
+        "rollout_length": 32,
+        "epochs": 2,
+        "intrinsic_discount": 0.99,
+        "entropy_weight": 0.08,
         "settling_rewards": 0.0,
         "barrier_share": 0.0,
         "extrinsic_weight": 2.0,
@@ -18,10 +21,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "scale_values": False,
     },
     "heavy": {
-        "num_envs": 64,
+        "rollout_length": 64,
+        "epochs": 3,
+        "intrinsic_discount": 0.98,
+        "entropy_weight": 0.05,
         "settling_rewards": 30.0,
-        "barrier_share": 0.5,
-        "extrinsic_weight": 20.0,
+        "barrier_share": 0.7,
+        "extrinsic_weight": 10.0,
         "trace_decay": 0.9,
         "cell_features": 6,
         "layer_norm": True,

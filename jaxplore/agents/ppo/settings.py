@@ -22,18 +22,18 @@ class PPOSettings(NetworkMethod):
     preset: str | None = None
 
     discount: float = 0.99
-    intrinsic_discount: float = 0.99
+    intrinsic_discount: float = BY_PRESET
     trace_decay: float = BY_PRESET
     extrinsic_weight: float = BY_PRESET
     clip: float = 0.2
     value_weight: float = 0.5
-    entropy_weight: float = 0.08
+    entropy_weight: float = BY_PRESET
     barrier_share: float = BY_PRESET
     entropy_half_life: float = 0.0
     settling_rewards: float = BY_PRESET
 
-    num_envs: int = BY_PRESET
-    epochs: int = 2
+    rollout_length: int = BY_PRESET
+    epochs: int = BY_PRESET
     minibatches: int = 4
 
     heads: tuple[int, ...] = ()
@@ -59,7 +59,7 @@ class PPOSettings(NetworkMethod):
         self.check_shares("discount", "intrinsic_discount", "trace_decay", "barrier_share")
         self.check_not_negative("extrinsic_weight", "clip", "value_weight")
         self.check_not_negative("entropy_weight", "entropy_half_life", "settling_rewards")
-        if self.num_envs and self.num_envs % self.minibatches:
+        if self.num_envs % self.minibatches:
             raise InputError(f"num_envs ({self.num_envs}) must divide into minibatches ({self.minibatches}) evenly")
         if self.value_heads not in (1, 2):
             raise InputError(f"value_heads must be 1 or 2, not {self.value_heads!r}")
@@ -67,9 +67,9 @@ class PPOSettings(NetworkMethod):
 
     @property
     def steps_per_update(self) -> int:
-        if not (self.num_envs or self.preset):
-            raise InputError("num_envs follows the task: set it or the preset, or ask the settings of a made agent")
-        return (self.num_envs or PRESETS[str(self.preset)]["num_envs"]) * self.rollout_length
+        if not (self.rollout_length or self.preset):
+            raise InputError("rollout_length follows the task: set it or the preset, or ask a made agent's settings")
+        return self.num_envs * (self.rollout_length or PRESETS[str(self.preset)]["rollout_length"])
 
     @classmethod
     def from_stored(cls, fields: dict[str, Any]) -> Self | None:
@@ -95,7 +95,7 @@ class PPOSettings(NetworkMethod):
         # Those must stay at first, or a goal that was found once is not found again.
         return filled.replace(
             long_rollouts=False,
-            rollout_length=3 * self.rollout_length,
+            rollout_length=3 * filled.rollout_length,
             num_envs=self.minibatches * math.ceil(filled.num_envs / 2 / self.minibatches),
             entropy_half_life=(env.step_budget or 0) / 2,
         )
