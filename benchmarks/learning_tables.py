@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -21,7 +22,7 @@ PATIENCE = 1e6  # steps after which a seed gives up, where its target is fewer
 
 
 class Trainer:
-    """Of one task. Methods that differ only in their floats share a program."""
+    """Of one task. Methods and params that differ only in their floats share a program."""
 
     def __init__(self, env: Any, params: Any) -> None:
         self.env, self.params, self._solvers = env, params, {}
@@ -30,7 +31,7 @@ class Trainer:
         agent = jx.make_agent(self.env, self.params, method)
         if (structure := jax.tree.structure(agent.settings)) not in self._solvers:
             self._solvers[structure] = solver(agent)
-        return lambda seed, most_steps: self._solvers[structure](seed, most_steps, settings=agent.settings)
+        return partial(self._solvers[structure], settings=agent.settings, params=agent.params)
 
 
 class Table:
@@ -91,7 +92,7 @@ def summary(runs: pd.DataFrame) -> dict[str, str]:
     return {
         "solved": f"{runs['solved'].sum()} of {len(runs)}",
         "steps": short(steps) if math.isfinite(steps) else f"over {short(runs['steps'].max())}",
-        "seconds": f"{seconds:.0f}" if math.isfinite(seconds) else "",
+        "seconds": f"{seconds:.{int(seconds < 10)}f}" if math.isfinite(seconds) else "",
     }
 
 

@@ -37,6 +37,12 @@ RACES = [
     Race("count", "MultiRoom-N7-S8-v0", 23e6),
     Race("count", "MultiRoom-N10-S4-v0", 19e6),
     Race("count", "KeyCorridorS3R3-v0", 14e6),
+    # RIDE's code counts whole grids, which no two levels share. So its Count is closer to this bonus.
+    Race("episodic-count", "MultiRoom-N7-S4-v0", 6e6),
+    Race("episodic-count", "MultiRoomNoisyTV-N7-S4-v0", 14e6),
+    Race("episodic-count", "MultiRoom-N7-S8-v0", 23e6),
+    Race("episodic-count", "MultiRoom-N10-S4-v0", 19e6),
+    Race("episodic-count", "KeyCorridorS3R3-v0", 14e6),
     Race("rnd", "MultiRoom-N7-S4-v0", 12e6),
     Race("rnd", "MultiRoomNoisyTV-N7-S4-v0", 12e6),
     Race("rnd", "KeyCorridorS3R3-v0", 22e6),

@@ -28,12 +28,12 @@ class Outcome(NamedTuple):
 def solver(agent: jx.Agent) -> Callable[..., Outcome]:
     """Compile as a sweep does. The result takes a seed, and the steps or seconds after which to give up.
 
-    It also takes `settings` that differ from the agent's only in their floats. The seed picks the env's layout.
+    It also takes `settings` and `params` that differ from the agent's only in their floats. The seed picks the layout.
     """
     updates = agent.settings.updates_for(_STEPS_BETWEEN_LOOKS)
 
-    def inputs(seed: int, settings: Any) -> Any:
-        params = dialled(agent.env, agent.params, {"seed": seed}, None)
+    def inputs(seed: int, settings: Any, params: Any) -> Any:
+        params = dialled(agent.env, params, {"seed": seed}, None)
         return jax.device_put((jax.tree.map(np.float32, settings), params))
 
     def begin(key: jax.Array, settings: Any, params: Any) -> Any:
@@ -45,15 +45,19 @@ def solver(agent: jx.Agent) -> Callable[..., Outcome]:
         return state, jax.tree.map(lambda values: values.sum(), metrics["success"])
 
     with platform.forced(platform.path_of_devices()):
-        key, example = jax.random.key(0), inputs(0, agent.settings)
+        key, example = jax.random.key(0), inputs(0, agent.settings, agent.params)
         start = jax.jit(begin).lower(key, *example).compile(platform.compiler_options(runs_once=True))
         lowered = jax.jit(advance, donate_argnums=0).lower(start(key, *example), *example)
         compiled = lowered.compile(platform.compiler_options(runs_once=False))
 
     def solve(
-        seed: int, most_steps: float = math.inf, most_seconds: float = math.inf, settings: Any = agent.settings
+        seed: int,
+        most_steps: float = math.inf,
+        most_seconds: float = math.inf,
+        settings: Any = agent.settings,
+        params: Any = agent.params,
     ) -> Outcome:
-        given = inputs(seed, settings)
+        given = inputs(seed, settings, params)
         state, latest, outcome = start(jax.random.key(seed), *given), deque(), Outcome(False, 0, 0.0, 0.0)
         began = time.perf_counter()
         while not outcome.solved and outcome.steps < most_steps and outcome.seconds < most_seconds:
