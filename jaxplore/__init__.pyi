@@ -10,9 +10,13 @@ from .agents.external import External as External
 from .agents.go_explore.explorer import GoExplore as GoExplore
 from .agents.go_explore.explorer import ReplayGoExplore as ReplayGoExplore
 from .agents.go_explore.policy_based import PolicyGoExplore as PolicyGoExplore
+from .agents.off_policy.methods import DDPG as DDPG
+from .agents.off_policy.methods import SAC as SAC
 from .agents.ppo.generalist import Generalist as Generalist
 from .agents.ppo.method import PPO as PPO
 from .agents.ppo.method import SIL as SIL
+from .agents.ppo.policy_gradient import A2C as A2C
+from .agents.ppo.policy_gradient import REINFORCE as REINFORCE
 from .agents.sorb.agent import SoRB as SoRB
 from .bonuses.agac import AGAC as AGAC
 from .bonuses.agac import Adversary as Adversary

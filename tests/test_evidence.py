@@ -68,7 +68,8 @@ def test_the_page_gives_each_claim_as_it_is_stored(name):
 def test_the_stored_matrix_is_whole():
     runs = STORED.read(SUMMARIES["matrix"].trials)
     seeds = runs.groupby(["method", "env", "strength"])["seed"].nunique()
-    wanted = {(method, env, strength) for method in METHODS for env in trials.FEATURES for strength in (0, 1)}
+    [trial] = SUMMARIES["matrix"].trials
+    wanted = {(method, env, strength) for method in trial.methods for env in trials.FEATURES for strength in (0, 1)}
     refused = {(name, "Resettability-v0", 0) for name, method in METHODS.items() if method.needs}
     assert set(seeds.index) == wanted - refused and seeds.min() >= 8
 

@@ -1,4 +1,4 @@
-"""The matrix of every method on the nine features."""
+"""The matrix of methods on version 0 of the nine features."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,11 +6,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from jaxplore.agents.registry import METHODS
 from jaxplore.analysis.matrix import tabulate
 from jaxplore.report.documents import drawn
 from jaxplore.report.figures.overview import overview_figure
 from trials import FEATURES, Tables, Trial, of_matrix
+
+METHODS = """
+    ppo oracle count episodic-count pseudo-count rnd icm icm-random icm-pixels inverse disagreement learning-progress
+    ec ngu ride e3b noveld deir etd agac rae rac sil go-explore go-explore-replay go-explore-policy reverse-curriculum
+    self-play-repeat self-play-reverse sorb dqn dqn-boltzmann noisy-dqn bootstrapped-dqn generalist
+""".split()  # noqa: SIM905
 
 
 class Summary(NamedTuple):
@@ -25,11 +30,11 @@ def _in_order(runs: pd.DataFrame, envs: list[str], methods: list[str]) -> pd.Dat
 
 
 def matrix(runs: pd.DataFrame, tables: Tables) -> Path:
-    runs, file = _in_order(runs, list(FEATURES), list(METHODS)), tables.folder / "matrix.png"
+    runs, file = _in_order(runs, list(FEATURES), METHODS), tables.folder / "matrix.png"
     steps, devices = f"{runs['steps'].min():,.1g}".replace("e+0", "e"), " and ".join(runs["device"].unique())
     caption = f"Default settings, size {tables.size}, {steps} steps, on {devices}."
     file.write_bytes(drawn(overview_figure(tabulate(runs, []), caption), "png"))
     return file
 
 
-SUMMARIES = {"matrix": Summary((of_matrix(list(METHODS)),), matrix)}
+SUMMARIES = {"matrix": Summary((of_matrix(METHODS),), matrix)}

@@ -88,12 +88,14 @@ def training(env: Any, params: Any, method: Any, runs: int) -> dict[str, float]:
 
 def methods() -> Rows:
     """Each with its defaults, and then the other kinds of network."""
-    cases = [(name, "StickyActions-v0", "symbolic", RUNS) for name in METHODS]
+    cases = [(name, "StickyActions-v0", "symbolic", RUNS) for name in METHODS if name != "ddpg"]
+    cases += [(name, "StickyActions-v1", "continuous", RUNS) for name in ("ddpg", "sac")]
     cases += [("rnd", "RetraceSteps-v0", "symbolic", RUNS), ("rnd", "StickyActions-v0", "pixels", RUNS)]
     cases += [("noveld", "MiniGrid-MultiRoom-N6-v0", "symbolic", RUNS // 4)]
     for name, env_id, observation, runs in cases:
         row = {"method": name, "env": env_id, "observation": observation, "runs": runs}
-        yield row | training(*jx.make(env_id, observation=observation), METHODS[name], runs)
+        option = {"actions" if observation == "continuous" else "observation": observation}
+        yield row | training(*jx.make(env_id, **option), METHODS[name], runs)
 
 
 def beside_release() -> Rows:

@@ -41,11 +41,12 @@ def envs() -> Rows:
 
 
 def methods() -> Rows:
-    """With their defaults, on RetraceSteps-v0. SoRB has no recurrent form."""
+    """With their defaults, on RetraceSteps-v0. DDPG has the point mass of version 1. Some have no recurrent form."""
     for name, method in METHODS.items():
         for recurrent in (False, True) if hasattr(method, "recurrent") else (None,):
             settings, steps = method if recurrent is None else method.replace(recurrent=recurrent), 2**13
-            figures = _figures(ours.training(*jx.make("RetraceSteps-v0"), settings, steps), 8 * WIDER, steps)
+            task = jx.make("RetraceSteps-v1", actions="continuous") if name == "ddpg" else jx.make("RetraceSteps-v0")
+            figures = _figures(ours.training(*task, settings, steps), 8 * WIDER, steps)
             yield {"method": name, "policy": "recurrent" if recurrent else "feed-forward"} | figures
 
 

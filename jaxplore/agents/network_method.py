@@ -29,6 +29,7 @@ _INTERVENTIONS: dict[str, dict[str, Any]] = {
 class NetworkMethod(Method):
     takes_bonus: ClassVar[bool] = True
     discrete_only: ClassVar[bool] = False
+    joins_choices: ClassVar[bool] = False  # into one Discrete action, as every method that is `discrete_only` does
 
     bonus: IntrinsicReward | None = None
 
@@ -88,7 +89,8 @@ class NetworkMethod(Method):
 
     def task(self, env: Any, params: Any, horizon: int | None = None) -> Task:
         task = Task.of(env, params, self.precision, horizon)
-        if self.discrete_only and not isinstance(task.actions, Discrete):
+        joins = self.joins_choices and isinstance(task.actions, MultiDiscrete)
+        if joins or (self.discrete_only and not isinstance(task.actions, Discrete)):
             problem = f"{type(self).__name__} needs Discrete actions, and {self.adapted(env).name} has"
             if not isinstance(task.actions, MultiDiscrete):
                 raise Unsupported(f"{problem} Box actions")

@@ -8,8 +8,10 @@ from jaxplore.agents.dqn.exploration import DQN, BoltzmannDQN, BootstrappedDQN, 
 from jaxplore.agents.external import External
 from jaxplore.agents.go_explore.explorer import GoExplore, ReplayGoExplore
 from jaxplore.agents.go_explore.policy_based import PolicyGoExplore
+from jaxplore.agents.off_policy.methods import DDPG, SAC
 from jaxplore.agents.ppo.generalist import Generalist
 from jaxplore.agents.ppo.method import PPO, SIL
+from jaxplore.agents.ppo.policy_gradient import A2C, REINFORCE
 from jaxplore.agents.sorb.agent import SoRB
 from jaxplore.bonuses.bonus import Gate, IntrinsicReward, Product, Sum
 from jaxplore.bonuses.catalogue import BONUSES, STORED_BONUSES
@@ -30,6 +32,10 @@ AGENTS: dict[str, Method] = {
     "dqn-boltzmann": BoltzmannDQN(),
     "noisy-dqn": NoisyDQN(),
     "bootstrapped-dqn": BootstrappedDQN(),
+    "a2c": A2C(),
+    "reinforce": REINFORCE(),
+    "ddpg": DDPG(),
+    "sac": SAC(),
     "generalist": Generalist(),
 }
 METHODS: dict[str, Method] = {"ppo": PPO()} | {name: PPO(bonus=bonus) for name, bonus in BONUSES.items()} | AGENTS
@@ -50,6 +56,10 @@ STORED_NAMES: dict[type, str] = STORED_BONUSES | {
     BoltzmannDQN: "BoltzmannDQN",
     NoisyDQN: "NoisyDQN",
     BootstrappedDQN: "BootstrappedDQN",
+    A2C: "A2C",
+    REINFORCE: "REINFORCE",
+    DDPG: "DDPG",
+    SAC: "SAC",
     External: "External",
 }
 BASELINE = METHODS["ppo"]

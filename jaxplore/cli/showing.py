@@ -52,6 +52,7 @@ def show(name: str, png: str | None = None, gif: str | None = None, **options: A
                 file.write(as_png(picture))
         print("\n".join(showing.describe(env)))
         return
+    env = getattr(env, "on_the_grid", env)
     certificate = jxe.certify(env, params)
     states = showing.play(env, params, certificate.solution or ())
     print(env.name, *showing.describe(env), sep="\n", end="\n\n")

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxplore.nn import vectors
 from jaxplore.nn.columns import along_features
@@ -146,6 +147,11 @@ class Continuous:
         mean, spread = jnp.split(logits, 2, axis=-1)
         return mean, _LEAST_LOG_STD * nn.sigmoid(-1.5 - spread)
 
+    def around(self, mean: Array, deviation: ArrayLike) -> Array:
+        """The logits of that Gaussian. The deviation is kept between 0.02 and 1."""
+        share = jnp.clip(jnp.log(deviation) / _LEAST_LOG_STD, 1e-4, 1 - 1e-4)
+        return jnp.concatenate([mean, jnp.full_like(mean, -1.5 - jax.scipy.special.logit(share))], axis=-1)
+
     def noise(self, key: Array, shape: tuple[int, ...]) -> Array:
         return flat_draw(jax.random.normal, key, (*shape, self.size), dtype=jnp.float32)
 
@@ -182,6 +188,19 @@ class Continuous:
     def guess_error(self, guess: Array, action: Array) -> Array:
         """Half the squared error."""
         return 0.5 * jnp.sum((guess - self.encode(action)) ** 2, axis=-1)
+
+
+@dataclass(frozen=True)
+class Squashed(Continuous):
+    """A Gaussian choice that tanh brings into [-1, 1], where the plain one is clipped."""
+
+    def to_action(self, choice: Array) -> Array:
+        return super().to_action(jnp.tanh(choice))
+
+    def log_probability(self, logits: Array, choice: Array) -> Array:
+        """Of tanh(choice). The slope's log, log(1 - tanh^2), is written so that it never underflows."""
+        log_slope = 2 * (math.log(2) - choice - nn.softplus(-2 * choice))
+        return super().log_probability(logits, choice) - log_slope.sum(axis=-1)
 
 
 Actions = Discrete | MultiDiscrete | Continuous

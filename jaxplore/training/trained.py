@@ -70,13 +70,10 @@ class TrainedPolicy:
         With `level`, that is the start of `jax.random.key(level)`. `actions` are taken in place of the policy's.
         """
         start, key = jax.random.split(jax.random.key(seed))
-        script, limit = np.zeros(self.task.horizon, np.int32), self.task.horizon
+        spec, limit = self._adapted.action_spec(self.params), self.task.horizon
+        script = np.zeros((limit, *spec.shape), np.int32 if spec.categorical else np.float32)
         if actions is not None:
-            if not _takes_a_number(self._adapted, self.params):
-                raise InputError("actions can be given only where an action is one choice")
-            choices = np.arange(int(self._adapted.action_spec(self.params).high) + 1)
-            if np.ndim(actions) != 1 or not len(actions) or not np.isin(actions, choices).all():
-                raise InputError(f"actions must be a list of whole numbers from 0 to {choices[-1]}")
+            _check_script(spec, actions)
             limit = min(len(actions), limit)
             script[:limit] = actions[:limit]
         keys = start if level is None else jax.random.key(level), key
@@ -133,9 +130,13 @@ def _brief(function: Callable[..., Any]) -> Callable[..., Any]:
     return jax.jit(function, static_argnums=(0, 1), compiler_options=platform.compiler_options(runs_once=True))
 
 
-def _takes_a_number(env: AdaptedEnv, params: Any) -> bool:
-    spec = env.action_spec(params)
-    return spec.categorical and not spec.shape
+def _check_script(spec: spaces.ArraySpec, actions: Any) -> None:
+    given = np.asarray(actions)
+    if not (given.ndim and len(given) and given.shape[1:] == spec.shape and given.dtype.kind in "iuf"):
+        raise InputError(f"actions must be a list of {f'arrays of shape {spec.shape}' if spec.shape else 'numbers'}")
+    if not spec.contains(given) or (spec.categorical and (given % 1).any()):
+        kind = "whole numbers" if spec.categorical else "numbers"
+        raise InputError(f"actions must be a list of {kind} from {spec.low.min():g} to {spec.high.max():g}")
 
 
 def _on_host(leaf: Array) -> Any:
@@ -167,8 +168,7 @@ def _play(
         ((obs, state), memory), (time, keys) = carry, now
         memory, action, *_ = policy.act(memory, jax.tree.map(lambda leaf: leaf[None], obs), time[None] == 0, keys[:1])
         action = jax.tree.map(lambda leaf: leaf[0], action)
-        if _takes_a_number(env, params):
-            action = select(is_scripted, adapt(env.source).taken(script[time], params), action)
+        action = select(is_scripted, adapt(env.source).taken(script[time], params), action)
         stepped = env.step_without_reset(keys[1], state, action, params)
         seen, info = typed_like(first, stepped[:2]), {x: stepped.info[x] for x in INFO_SCALARS if x in stepped.info}
         ended = stepped.terminated, stepped.terminated | stepped.truncated

@@ -9,7 +9,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.agents.registry import AGENTS, as_method, default_label
-from jaxplore_envs.features.resettability import Resettability
+from jaxplore_envs.features.resettability import Resettability1
 from support import train_and_evaluate
 
 each_agent = pytest.mark.parametrize("method", AGENTS.values(), ids=list(AGENTS))
@@ -20,7 +20,8 @@ NEEDY = ["go-explore", "reverse-curriculum", "self-play-repeat", "sorb"]
 @pytest.mark.slow
 def test_it_traces_on_other_envs_with_x64(name):
     env_id = "CartPole-v1" if AGENTS[name].discrete_only else "Pendulum-v1"
-    for task in gymnax.make(env_id), jx.make("MiniGrid-DoorKey-5x5-v0"):
+    ours = jx.make("NoisyTV-v1", actions="continuous") if name == "ddpg" else jx.make("MiniGrid-DoorKey-5x5-v0")
+    for task in gymnax.make(env_id), ours:
         with jax.enable_x64(task[0].name != env_id):
             metrics, outcome = jax.eval_shape(train_and_evaluate(*task, AGENTS[name]), jax.random.key(0))
         assert metrics["episode_return"].shape == (1,) and outcome["episode_return"].dtype == jnp.float32
@@ -38,7 +39,7 @@ def calls(jaxpr, name, times=1):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Counted(Resettability):
+class Counted(Resettability1):
     def step(self, key, state, action, params=None):
         @jax.jit
         def counted(time):
@@ -49,7 +50,7 @@ class Counted(Resettability):
 
 @each_agent
 def test_every_env_step_is_counted(method):
-    env = Counted()
+    env = Counted(actions="continuous" if isinstance(method, jx.DDPG) else "discrete")
     method = method.for_env(method.adapted(env))
     traced = jax.make_jaxpr(jx.make_train(env, env.default_params, method, 3 * method.steps_per_update))
     assert calls(traced(jax.random.key(0)).jaxpr, "counted") == 3 * method.steps_per_update

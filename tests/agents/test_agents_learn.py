@@ -61,3 +61,14 @@ def test_a_dqn_with_a_bonus_walks_the_winding_way():
 def test_an_ensemble_explores_a_deep_sea(ucb):
     sea = gymnax.make("DeepSea-bsuite", size=10)
     assert_solves(sweep(sea, jx.BootstrappedDQN(ucb=ucb), 6e4, seeds=2), env=sea)
+
+
+@pytest.mark.parametrize("method", slow_but(["ddpg+oracle"], ["ddpg+oracle", "sac+oracle", "oracle", "go-explore"]))
+def test_a_point_mass_gets_through_the_winding_way(method):
+    assert_solves(sweep(jxe.from_map(WINDING, horizon=48, actions="continuous"), method, 1e5))
+
+
+@pytest.mark.parametrize("method", ["a2c+count", "reinforce+count", "sac+count"])
+@pytest.mark.slow
+def test_another_actor_critic_with_a_bonus_walks_the_winding_way(method):
+    assert_solves(sweep(jxe.from_map(WINDING, horizon=48), method, 2e5))

@@ -40,8 +40,9 @@ def in_bfloat16(product):
 def test_a_tpus_program_is_the_accelerators_and_passes_jaxs_checks(name):
     """For a method of each family, the platform that it is lowered for chooses the path. Forcing it is quicker."""
     path = None if name in ("ngu", "generalist", "noisy-dqn", "go-explore", "sorb") else platform.ACCELERATOR
+    options = {"actions": "continuous"} if name in ("ddpg", "sac") else {"observation": "pixels"}
     with jax.numpy_rank_promotion("raise"), jax.debug_key_reuse(True), platform._forced(path):
-        program = lowered_for("tpu", jx.make("RetraceSteps-v0", observation="pixels"), METHODS[name])
+        program = lowered_for("tpu", jx.make("RetraceSteps-v1", **options), METHODS[name])
     assert "optimization_barrier" not in program
     assert any(map(in_bfloat16, products(program)))
     assert all(in_bfloat16(product) or "HIGHEST" in product for product in products(program))

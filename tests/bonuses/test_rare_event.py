@@ -18,7 +18,7 @@ PIXELS = replace(TASK, observation_shape=(9, 8, 3), symbols=None)
 
 def sights(step, first):
     """The view is one cell, and so is its own pocket."""
-    return {(tuple(step.next_obs), tuple(step.next_obs) != tuple(first))} if (step.next_obs != step.obs).any() else set()
+    return {(view, view != tuple(first)) for view in {tuple(step.next_obs)} - {tuple(step.obs)}}
 
 
 def effects(step, first):

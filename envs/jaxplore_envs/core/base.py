@@ -22,6 +22,8 @@ Step = tuple[Array, Any, Array, Array, Array, dict[str, Any]]
 class Engine(Protocol):
     """Pure rules that compare by value. `noise` is 32 random bits."""
 
+    action_dtype: ClassVar[Any]
+
     @property
     def num_actions(self) -> int: ...
 
@@ -65,7 +67,7 @@ def _reset(engine: Engine, key: Array, params: Any) -> tuple[Array, Any]:
 @_by_engine
 def _step_env(engine: Engine, key: Array, state: Any, action: ArrayLike, params: Any) -> tuple[Any, ...]:
     noise = bits.mix(bits.from_key(key), 0)
-    state, *outcome = engine.advance(noise, state, jnp.asarray(action).astype(jnp.int32), params)
+    state, *outcome = engine.advance(noise, state, jnp.asarray(action).astype(engine.action_dtype), params)
     return engine.observe(state, params), state, *outcome
 
 
@@ -194,7 +196,7 @@ class Env(ComparedByValue, Environment):
     def num_actions(self) -> int:
         return self.engine.num_actions
 
-    def action_space(self, params: Any = None) -> spaces.Discrete:
+    def action_space(self, params: Any = None) -> spaces.Space:
         return spaces.Discrete(self.num_actions)
 
     def observation_space(self, params: Any = None) -> spaces.Box:
@@ -207,5 +209,5 @@ class Env(ComparedByValue, Environment):
 
 
 def _any_value(leaf: jax.ShapeDtypeStruct) -> spaces.Box:
-    limits = np.iinfo(leaf.dtype)
+    limits: Any = np.finfo(leaf.dtype) if leaf.dtype.kind == "f" else np.iinfo(leaf.dtype)
     return spaces.Box(leaf.dtype.type(limits.min), leaf.dtype.type(limits.max), leaf.shape, leaf.dtype)

@@ -68,6 +68,7 @@ class Feature(GridEnv):
 class Branching(Feature):
     """Version 1 of a feature, whose mazes no reflex solves. Unless overridden, they are the base mazes."""
 
+    takes_a_point_mass = True
     sizes = BRANCHING_SIZES
     distractors = DISTRACTORS_OF_VERSION_1
 

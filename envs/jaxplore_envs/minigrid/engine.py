@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -25,6 +25,8 @@ _CHARACTERS |= {th.KEY: "abcdef", th.CLOSED_DOOR: "+", th.LOCKED_DOOR: "ABCDEF"}
 
 @dataclass(frozen=True)
 class MiniGridEngine:
+    action_dtype: ClassVar[Any] = jnp.int32
+
     levels: Levels
     as_pixels: bool = False
     noisy_tv: bool = False

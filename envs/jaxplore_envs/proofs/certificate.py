@@ -24,7 +24,7 @@ class Certificate:
 class Route(NamedTuple):
     """A solution of the level of `key(0)`."""
 
-    actions: tuple[int, ...]
+    actions: tuple[Any, ...]
     deadly: tuple[bool, ...]  # before each action: would another have killed?
 
 

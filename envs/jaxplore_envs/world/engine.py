@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +26,8 @@ from jaxplore_envs.wrappers.screens import Press
 
 @dataclass(frozen=True)
 class GridEngine:
+    action_dtype: ClassVar[Any] = jnp.int32
+
     view: int
     in_pixels: bool = False
     by_room: bool = False  # is the view the square room that the agent is in, and not a window around it?
@@ -74,8 +76,15 @@ class GridEngine:
     ) -> tuple[GridState, Array, Array, dict[str, Any]]:
         repeats = sticks(bits.mix(noise, 0), params.repeat_probability, before.last_action != NO_ACTION)
         action = jnp.where(repeats, before.last_action, action)
-        button, watching = action - self._own_actions, jnp.bool_(False)
+        button = action - self._own_actions
         move = jnp.where((action >= 0) & (button < 0), action % len(Move), NO_ACTION) if self.has_variants else action
+        return self.take(noise, before, move, Press(action, button), params)
+
+    def take(
+        self, noise: Array, before: GridState, move: Array, press: Press, params: GridParams
+    ) -> tuple[GridState, Array, Array, dict[str, Any]]:
+        """A step, once it is settled which action is executed."""
+        (action, button), watching = press, jnp.bool_(False)
         state, outcome = rules.advance(before, move, params)
         state = state.replace(last_action=action)
         if self.pushes:
@@ -84,7 +93,7 @@ class GridEngine:
         if self.has_variants:
             state = state.replace(gauge=gauges.of_variants(bits.mix(noise, 2), state, move, outcome.bumped, params))
         if self.distractor:
-            screen, watching = self.distractor.step(bits.mix(noise, 1), before, state, Press(action, button), params)
+            screen, watching = self.distractor.step(bits.mix(noise, 1), before, state, press, params)
             state = state.replace(screen=screen)
         info = {
             "success": outcome.success,

@@ -2,9 +2,9 @@
 
 import dataclasses
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from jax import Array
 from jaxplore_envs.core.base import Env
 from jaxplore_envs.core.capabilities import Capabilities
 from jaxplore_envs.core.checks import InputError, as_count, check_name, check_range
+from jaxplore_envs.core.spaces import as_space
 from jaxplore_envs.core.trees import by_value
 from jaxplore_envs.drawing import notebook
 from jaxplore_envs.proofs.certificate import Certificate, Proof, Route
@@ -21,9 +22,10 @@ from jaxplore_envs.proofs.search import Graph, explore
 from jaxplore_envs.world.distractors import DISTRACTORS, Distractor
 from jaxplore_envs.world.engine import GridEngine
 from jaxplore_envs.world.mazes.levels import Level
+from jaxplore_envs.world.point_mass import PointMassEngine, forces_along
 from jaxplore_envs.world.state import Dial, GridParams, GridState
 from jaxplore_envs.world.terrain import tile_at
-from jaxplore_envs.world.tiles import NO_ACTION, Kind
+from jaxplore_envs.world.tiles import NO_ACTION, OFFSETS, Kind
 
 
 class _NotGiven(int):
@@ -39,12 +41,14 @@ class GridEnv(Env):
     """
 
     distractors: ClassVar[dict[str, Distractor]] = DISTRACTORS
+    takes_a_point_mass: ClassVar[bool] = False
 
     observation: str = "symbolic"
     strength: float = 1.0
     layout_seed: int = _NotGiven(0)
     sticky_probability: float = 0.0
     distractor: str | None = None
+    actions: str = field(default="discrete", repr=False)  # the repr names the maps, which are the same
 
     def __post_init__(self) -> None:
         check_name("observation", self.observation, ["symbolic", "pixels"])
@@ -56,6 +60,11 @@ class GridEnv(Env):
                 raise InputError(f"{option.name} must be true or false, not {value!r}")
         if self.distractor is not None:
             check_name("distractor", self.distractor, self.distractors)
+        check_name("actions", self.actions, ["discrete", "continuous"])
+        if self.actions == "continuous" and not self.takes_a_point_mass:
+            raise InputError(f"{self.id} has no continuous actions: version 1 of the features and maps have them")
+        if self.actions == "continuous" and self.observation == "pixels":
+            raise InputError("continuous actions need symbolic observations, since a picture shows no velocity")
 
     def chosen_layout(self, params: GridParams) -> int | None:
         """The `layout_seed` that was asked for. Without one, a sweep gives each seed its own layout."""
@@ -85,7 +94,22 @@ class GridEnv(Env):
     @property
     def engine(self) -> GridEngine:
         distractor = self.distractors[self.distractor] if self.distractor else None
-        return GridEngine(in_pixels=self.observation == "pixels", distractor=distractor, **self.shape())
+        kind = PointMassEngine if self.actions == "continuous" else GridEngine
+        return kind(in_pixels=self.observation == "pixels", distractor=distractor, **self.shape())
+
+    @property
+    def on_the_grid(self) -> Self:
+        """The same task with discrete actions."""
+        return dataclasses.replace(self, actions="discrete")
+
+    def action_space(self, params: Any = None) -> Any:
+        engine = self.engine
+        return as_space(engine.action_spec) if isinstance(engine, PointMassEngine) else super().action_space(params)
+
+    def observation_space(self, params: Any = None) -> Any:
+        if isinstance(engine := self.engine, PointMassEngine):
+            return as_space(engine.observation_spec)
+        return super().observation_space(params)
 
     @property
     def default_params(self) -> GridParams:
@@ -101,6 +125,8 @@ class GridEnv(Env):
 
     def certify(self, params: GridParams) -> Certificate:
         """What search through the real `step` proves. A procedural task is searched on the level of `key(0)`."""
+        if self.actions == "continuous":
+            raise InputError("a point mass has too many states to search: certify its maze, with discrete actions")
         graph, horizon = explore(self, params), int(min(params.max_steps_in_episode, params.goal_deadline))
         solution = graph.shortest_solution()
         return Certificate(
@@ -112,10 +138,14 @@ class GridEnv(Env):
         )
 
     def route(self, params: GridParams) -> Route | None:
-        graph = explore(self, params.replace(sticky_probability=0.0))
+        graph = explore(self.on_the_grid, params.replace(sticky_probability=0.0))
         if not (solution := graph.shortest_solution()):
             return None
         states, actions = zip(*solution, strict=True)
+        if isinstance(engine := self.engine, PointMassEngine):
+            cells = np.stack([graph.states.row, graph.states.column], axis=-1)[list(states)]
+            forces = forces_along(np.vstack([cells, cells[-1] + OFFSETS[actions[-1] % len(OFFSETS)]]))
+            actions = tuple(np.pad(forces, [(0, 0), (0, engine.action_spec.size - 2)], constant_values=-1))
         return Route(actions, tuple(bool(graph.info["death"][state, 0].any()) for state in states))
 
     def dials_a_distractor(self, params: GridParams) -> bool:
@@ -201,10 +231,10 @@ class GridEnv(Env):
 def _maps(env: GridEnv) -> dict[str, Any]:
     family = env.family()
 
-    def table(field: str, dtype: type) -> Array:
+    def table(name: str, dtype: type) -> Array:
         # The first call may come from traced code, and a cached tracer would outlive its trace.
         with jax.ensure_compile_time_eval():
-            return jnp.asarray(np.array([[getattr(level, field) for level in stages] for stages in family], dtype))
+            return jnp.asarray(np.array([[getattr(level, name) for level in stages] for stages in family], dtype))
 
     return {
         "tiles": table("tiles", np.uint8),

@@ -44,7 +44,7 @@ def begin(noise: Array, params: GridParams) -> GridState:
     )
 
 
-def _barred(state: GridState, action: Array, kind: Array, colour: Array) -> Array:
+def barred(state: GridState, action: Array, kind: Array, colour: Array) -> Array:
     return solid(kind) | ((kind == Kind.DOOR) & ~holds(state, colour)) | ((kind == Kind.CLIFF) & (action != colour))
 
 
@@ -61,7 +61,7 @@ def advance(before: GridState, action: Array, params: GridParams) -> tuple[GridS
     column = state.column + (action == Move.RIGHT) - (action == Move.LEFT).astype(jnp.int32)
     kind, colour = map(computed_once, tile_at(state, params, row, column))
     moves = (action >= 0) & (action < len(Move))
-    enters = moves & ~_barred(state, action, kind, colour)
+    enters = moves & ~barred(state, action, kind, colour)
 
     # The enemy is met on the cell that both step to, or by trading places with it. In a control it never kills.
     stays_with_enemy = enemy_at(state, params, state.row, state.column)

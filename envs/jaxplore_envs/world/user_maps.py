@@ -24,6 +24,7 @@ class UserMap(GridEnv):
     """A level typed as text. `strength` scales the distractor and the sticky actions that are put on it."""
 
     id = "Map"
+    takes_a_point_mass = True
 
     text: str
     view: int = SIZES["small"].view

@@ -17,7 +17,6 @@ from jaxplore.agents.dqn.settings import QSettings
 from jaxplore.agents.greedy import greedy
 from jaxplore.agents.network_agent import NetworkAgent
 from jaxplore.agents.replay_method import Loss
-from jaxplore.bonuses import endings
 from jaxplore.bonuses.bonus import Payment
 from jaxplore.bonuses.runner import BonusRunner, RunnerState
 from jaxplore.core.replay import Replay
@@ -26,7 +25,6 @@ from jaxplore.training import rollout as rollouts
 from jaxplore.training.metrics import Average, Metrics
 from jaxplore.training.policy import Policy
 from jaxplore.training.record import Record
-from jaxplore.training.returns import multi_step
 from jaxplore.training.stepper import Stepper
 from jaxplore_envs.core import bits
 from jaxplore_envs.core.trees import merge_axes, take
@@ -130,19 +128,10 @@ class DQNAgent(NetworkAgent):
         return state.replace(envs=envs, record=record), metrics
 
     def experience(self, prior: Any, rollout: rollouts.Rollout, paid: Payment | None, key: Array) -> Experience:
-        """A bonus is stored as it was paid: an episodic one could not be worked out again from shuffled replay."""
         steps, (before, memory) = rollout.transitions, rollout.kept
         assert steps.decision
         settings, shape = self.settings, steps.reward.shape
-        reward = steps.reward
-        if paid and settings.bonus:
-            intrinsic = paid.reward + paid.advantage
-            if settings.bonus.neutral_endings:
-                intrinsic = endings.with_endings_paid(intrinsic, steps.terminated, rollout.won, settings.discount)
-            reward = settings.extrinsic_weight * reward + intrinsic
-        reward, discount, last = multi_step(
-            reward, steps.terminated, steps.done, settings.discount, settings.return_steps
-        )
+        reward, discount, last = settings.returns(rollout, paid)
         after = jax.tree.map(lambda leaf: leaf[last, jnp.arange(shape[1])], (steps.next_obs, memory))
         view = jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), self.view(prior, *merge_axes(after)))
         return Experience(before, steps.decision.choice, reward, discount, view, settings.masks(key, shape))

@@ -1,6 +1,5 @@
 """The settings of each way to explore, and how it turns values into a choice. `docs/replay.md` explains each."""
 
-import math
 from typing import Any
 
 import jax
@@ -15,13 +14,10 @@ from jaxplore.core.task import Task
 from jaxplore.nn.draws import flat_draw
 from jaxplore_envs.core.door import AdaptedEnv
 
-_BONUS_MINIBATCHES = 4
-
 
 class QLearning(QSettings):
     def agent(self, env: AdaptedEnv, params: Any, task: Task) -> DQNAgent:
-        runner = self.runner(task, self.discount, math.gcd(self.num_envs, _BONUS_MINIBATCHES))
-        return DQNAgent(self, env, params, task, self.network(task), self.prior(task), runner)
+        return DQNAgent(self, env, params, task, self.network(task), self.prior(task), self.bonus_runner(task))
 
 
 class DQN(QLearning):

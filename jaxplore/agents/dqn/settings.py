@@ -6,30 +6,24 @@ from jax import Array
 
 from jaxplore.agents.dqn.network import QNetwork
 from jaxplore.agents.greedy import greedy
-from jaxplore.agents.replay_method import ReplayMethod
+from jaxplore.agents.replay_method import RewardReplay
 from jaxplore.core.task import Task
 from jaxplore_envs.core.door import AdaptedEnv
 
 
-class QSettings(ReplayMethod):
+class QSettings(RewardReplay):
     """The methods take values [member, env, action]."""
 
-    learning_rate: float = 1e-3
-    discount: float = 0.99
-    extrinsic_weight: float = 2.0
     averaging_rate: float = 0.08
 
-    num_envs: int = 16
-    return_steps: int = 3
     double: bool = True
     recurrent: bool | None = None
     memory: int = 32
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.read_sizes("return_steps", "memory")
-        self.check_shares("discount", "averaging_rate")
-        self.check_not_negative("extrinsic_weight")
+        self.read_sizes("memory")
+        self.check_shares("averaging_rate")
 
     @property
     def ensemble(self) -> int:

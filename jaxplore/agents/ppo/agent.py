@@ -83,9 +83,8 @@ class PPOAgent(NetworkAgent):
             scale, reward = scale.apply("return-std", steps.reward, settings.discount, least=1.0)
             steps = steps.replace(reward=reward)
         reviewed = rollout.replace(transitions=steps)
-        batch, of_endings = self.learning.prepare(
-            state.policy.params, envs, reviewed, paid, review.mask, state.value_scale
-        )
+        mask = settings.learnable(steps.done) if review.mask is None else review.mask
+        batch, of_endings = self.learning.prepare(state.policy.params, envs, reviewed, paid, mask, state.value_scale)
         if units := state.value_scale:
             units = units.following(batch.value_target, batch.mask)
             batch = batch._replace(value_target=units.to_outputs(batch.value_target))

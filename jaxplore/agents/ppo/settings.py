@@ -85,6 +85,10 @@ class PPOSettings(NetworkMethod):
         by_steps = halving(jnp.float32(updates) * self.steps_per_update, self.entropy_half_life)
         return self.entropy_weight * by_steps * (_SETTLED + (1 - _SETTLED) * halving(rewards, self.settling_rewards))
 
+    def learnable(self, done: Array) -> Array | None:
+        """Which steps [time, env] have a return to learn from. None means all."""
+        return None
+
     def for_env(self, env: AdaptedEnv) -> Self:
         preset = self.preset or preset_for(env)
         by_task = {"preset": preset, "recurrent": env.needs_memory, "scale_rewards": not env.has_unit_rewards}

@@ -1,0 +1,1 @@
+"""Actor-critic learning from replay: DDPG and SAC."""
