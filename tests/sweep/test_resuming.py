@@ -104,7 +104,7 @@ def test_an_edited_helper_is_refused_until_its_runs_are_set_aside(whole, stored,
     [
         ({"envs": {"timer": timer(5)}}, "env 'timer' has changed .*params.max_steps_in_episode was 4 and is 5"),
         ({"envs": {"timer": timer(4, terminates_at=2)}}, "env 'timer' has changed"),
-        ({"methods": {"mine": tiny_ppo(Mine(), epochs=1)}}, "epochs was 2 and is 1"),
+        ({"methods": {"mine": tiny_ppo(Mine(), minibatches=1)}}, "minibatches was 2 and is 1"),
     ],
 )
 def test_other_settings_under_the_same_label_are_named(stored, changes, message):
