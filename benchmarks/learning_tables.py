@@ -13,7 +13,7 @@ import pandas as pd
 
 import jaxplore as jx
 import jaxplore_envs as jxe
-from jaxplore.sweep.run.devices import cores
+from jaxplore_envs.core.platform import cores
 from speed.solving import Outcome, solver
 
 RESULTS = Path(__file__).parent / "results" / "learning"

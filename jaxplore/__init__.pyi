@@ -10,6 +10,7 @@ from .agents.dqn.exploration import NoisyDQN as NoisyDQN
 from .agents.external import External as External
 from .agents.go_explore.explorer import GoExplore as GoExplore
 from .agents.go_explore.explorer import ReplayGoExplore as ReplayGoExplore
+from .agents.go_explore.open_loop import OpenLoopGoExplore as OpenLoopGoExplore
 from .agents.go_explore.policy_based import PolicyGoExplore as PolicyGoExplore
 from .agents.hierarchy.diayn import DIAYN as DIAYN
 from .agents.hierarchy.eigenoptions import Eigenoptions as Eigenoptions

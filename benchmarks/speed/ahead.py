@@ -19,7 +19,7 @@ from jax.experimental.serialize_executable import deserialize_and_load, serializ
 
 import timing
 import work
-from jaxplore.sweep.run.devices import cores
+from jaxplore_envs.core.platform import cores
 from timing import Timing
 
 Table = Callable[[], Iterable[dict[str, Any]]]

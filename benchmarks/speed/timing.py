@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 import hlo
-from jaxplore.sweep.run.devices import cores
+from jaxplore_envs.core.platform import cores
 
 ON_CPU = jax.default_backend() == "cpu"
 REPEATS = 3

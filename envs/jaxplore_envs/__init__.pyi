@@ -1,3 +1,4 @@
+from .adapters.brax_env import from_brax as from_brax
 from .adapters.foreign import from_craftax as from_craftax
 from .adapters.foreign import from_navix as from_navix
 from .adapters.foreign import from_xminigrid as from_xminigrid
@@ -12,6 +13,7 @@ from .core.contract import check_env as check_env
 from .core.door import AdaptedEnv as AdaptedEnv
 from .core.door import adapt as adapt
 from .core.errors import InputError as InputError
+from .hosted.gymnasium_tasks import from_gymnasium as from_gymnasium
 from .index import FEATURE_IDS as FEATURE_IDS
 from .index import ids as ids
 from .index import make as make

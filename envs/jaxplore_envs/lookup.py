@@ -10,7 +10,7 @@ import gymnax
 import numpy as np
 
 from jaxplore_envs import index, registry
-from jaxplore_envs.adapters.foreign import CRAFTAX_IDS, make_craftax
+from jaxplore_envs.adapters import optional_ids
 from jaxplore_envs.core.checks import InputError, check_name, check_range
 from jaxplore_envs.core.door import adapt
 from jaxplore_envs.user_files import is_reference, load_env
@@ -51,7 +51,7 @@ def with_features(env: Any, params: Any, features: list[str], strength: float = 
 
 def make(name: str, **options: Any) -> tuple[Any, Any]:
     base, features = split_features(name)
-    check_name("environment", base, [*gymnax.registered_envs, *CRAFTAX_IDS])
+    _check_id(base)
     for option in options:
         check_name(f"option of {name}", option, options_of(name))
     return _build(base, features, options)
@@ -63,7 +63,7 @@ def remake(env_id: str, options: dict[str, Any]) -> tuple[Any, Any] | None:
     if base == UserMap.id:
         env = UserMap(**options)
         return with_features(env, env.default_params, features)
-    return make(env_id, **options) if base in [*index.ids(), *gymnax.registered_envs] else None
+    return make(env_id, **options) if base in gymnax.registered_envs or _optional(base) else None
 
 
 def find(name: str | os.PathLike[str], **options: Any) -> tuple[Any, Any]:
@@ -79,8 +79,8 @@ def _build(name: str, features: list[str], options: dict[str, Any]) -> tuple[Any
         made = load_env(name)
     elif _is_file(name):
         made = load_map(name, **own)
-    elif name in CRAFTAX_IDS:
-        made = make_craftax(name, **own)
+    elif maker := _optional(name):
+        made = maker.make(**own)
     else:
         made = registry.make(name, **own) if name in index.ids() else gymnax.make(name)
     return with_features(*add_in_full(*made, **options), features, **dial)
@@ -91,8 +91,22 @@ def _own_options(name: str) -> list[str]:
         return []
     if _is_file(name):
         return MAP_OPTIONS
-    check_name("environment", name, [*gymnax.registered_envs, *CRAFTAX_IDS])
-    return registry.options_of(name) if name in index.ids() else ["max_steps"] * (name in CRAFTAX_IDS)
+    _check_id(name)
+    if maker := _optional(name):
+        return maker.options
+    return registry.options_of(name) if name in index.ids() else []
+
+
+def _optional(name: str) -> optional_ids.Maker | None:
+    return None if name in gymnax.registered_envs else optional_ids.maker(name)
+
+
+def _check_id(name: str) -> None:
+    if not (name in gymnax.registered_envs or _optional(name)):
+        try:
+            check_name("environment", name, [*gymnax.registered_envs, *optional_ids.OPTIONAL_IDS])
+        except InputError as error:
+            raise InputError(f"{error}{optional_ids.advice_for(name)}") from None
 
 
 def options_of(name: str) -> list[str]:

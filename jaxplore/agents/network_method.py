@@ -69,10 +69,6 @@ class NetworkMethod(Method):
         names = {field.name for field in dataclasses.fields(kind)}
         return kind(**{name: value for name, value in vars(self).items() if name in names})
 
-    def with_defaults(self, **defaults: Any) -> Self:
-        """Fill in the settings that are None."""
-        return self.replace(**{name: value for name, value in defaults.items() if getattr(self, name) is None})
-
     def with_intervention(self, name: str) -> Method | None:
         return self.replace(**_INTERVENTIONS[name]) if self.bonus and name in _INTERVENTIONS else None
 

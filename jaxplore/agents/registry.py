@@ -8,6 +8,7 @@ from jaxplore.agents.curricula.self_play import RepeatSelfPlay, ReverseSelfPlay
 from jaxplore.agents.dqn.exploration import DQN, BoltzmannDQN, BootstrappedDQN, NoisyDQN
 from jaxplore.agents.external import External
 from jaxplore.agents.go_explore.explorer import GoExplore, ReplayGoExplore
+from jaxplore.agents.go_explore.open_loop import OpenLoopGoExplore
 from jaxplore.agents.go_explore.policy_based import PolicyGoExplore
 from jaxplore.agents.hierarchy.diayn import DIAYN
 from jaxplore.agents.hierarchy.eigenoptions import Eigenoptions
@@ -34,6 +35,7 @@ AGENTS: dict[str, Method] = {
     "go-explore": GoExplore(),
     "go-explore-replay": ReplayGoExplore(),
     "go-explore-policy": PolicyGoExplore(),
+    "go-explore-open-loop": OpenLoopGoExplore(),
     "reverse-curriculum": ReverseCurriculum(),
     "self-play-repeat": RepeatSelfPlay(),
     "self-play-reverse": ReverseSelfPlay(),
@@ -68,6 +70,7 @@ STORED_NAMES: dict[type, str] = STORED_BONUSES | {
     GoExplore: "GoExplore",
     ReplayGoExplore: "ReplayGoExplore",
     PolicyGoExplore: "PolicyGoExplore",
+    OpenLoopGoExplore: "OpenLoopGoExplore",
     ReverseCurriculum: "ReverseCurriculum",
     RepeatSelfPlay: "RepeatSelfPlay",
     ReverseSelfPlay: "ReverseSelfPlay",

@@ -54,6 +54,10 @@ class Settings:
             check_name(f"setting of {type(self).__name__}", name, vars(self))
         return type(self)(**vars(self) | changes)
 
+    def with_defaults(self, **defaults: Any) -> Self:
+        """Fill in the settings that are None."""
+        return self.replace(**{name: value for name, value in defaults.items() if getattr(self, name) is None})
+
     def floats(self) -> dict[str, Any]:
         """Every leaf by its path, such as `bonus.weight`."""
         return leaves_by_path(self)

@@ -37,6 +37,7 @@ class Task:
     precision: str | None = None  # of matrix products; None leaves it to the device
     centre_and_scale: tuple[tuple[float, ...], ...] | None = None
     image_shape: tuple[int, ...] | None = None  # where the features begin with a flattened picture
+    stacked_frames: int = 1
 
     @classmethod
     def of(cls, env: Any, params: Any, precision: str | None = None, horizon: int | None = None) -> "Task":
@@ -59,6 +60,7 @@ class Task:
             precision=precision,
             centre_and_scale=spaces.centre_and_scale(obs),
             image_shape=obs.image_shape,
+            stacked_frames=env.stacked_frames,
         )
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnax
 import jax
@@ -46,6 +46,7 @@ class Foreign(ComparedByValue, Environment):
     """Keeps the clock, tells a time-out from a termination, and generates levels only for envs that ended."""
 
     has_costly_levels = True
+    lowest: ClassVar[float] = 0
 
     inner: Any
     params: ForeignParams
@@ -73,12 +74,12 @@ class Foreign(ComparedByValue, Environment):
     def num_actions(self) -> int:
         return self.actions
 
-    def action_space(self, params: Any = None) -> spaces.Discrete:
+    def action_space(self, params: Any = None) -> spaces.Space:
         return spaces.Discrete(self.actions)
 
     def observation_space(self, params: Any = None) -> spaces.Space:
         def box(part: jax.ShapeDtypeStruct) -> spaces.Box:
-            return spaces.Box(0, np.broadcast_to(self.highest(part), part.shape), part.shape, part.dtype)
+            return spaces.Box(self.lowest, np.broadcast_to(self.highest(part), part.shape), part.shape, part.dtype)
 
         obs, _ = jax.eval_shape(self.reset_env, jax.random.key(0), self.params if params is None else params)
         return spaces.Dict(jax.tree.map(box, obs)) if isinstance(obs, dict) else box(obs)
@@ -93,13 +94,14 @@ class Foreign(ComparedByValue, Environment):
 
     def step_env(self, key: Array, state: ForeignState, action: Any, params: ForeignParams) -> tuple[Any, ...]:
         key = jax.random.key(bits.mix(bits.from_key(key), 0))
-        obs, inner, reward, terminated, info = self.advance(key, state.inner, jnp.int32(action), params.inner)
+        action = jnp.asarray(action).astype(self.action_space().dtype)
+        obs, inner, reward, terminated, info = self.advance(key, state.inner, action, params.inner)
         after = typed_like(state, ForeignState(state.time + 1, obs, inner))
         return after.obs, after, jnp.asarray(reward, jnp.float32), terminated, info
 
     @jax.jit(static_argnums=0)
     def step(self, key: Array, state: ForeignState, action: Any, params: ForeignParams | None = None) -> Step:
-        params = self.params if params is None else params
+        params = self.default_params if params is None else params
         obs, state, reward, terminated, info = self.step_env(key, state, action, params)
         truncated, noise = self.is_truncated(state, params), bits.mix(bits.from_key(key), 1)
         if type(self).reset_env is Foreign.reset_env:

@@ -1,6 +1,6 @@
 """The gymnax face of an engine: resets, time limits and spaces, written once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import MISSING, FrozenInstanceError, dataclass, fields
 from typing import Any, ClassVar, Protocol, Self
 
@@ -114,6 +114,13 @@ def _set_unless_an_option(env: Any, name: str, value: Any) -> None:
     vars(env)[name] = value
 
 
+def options_of(env: Any, but: Container[str] = ()) -> tuple[dict[str, Any], dict[str, Any]]:
+    """All the fields of a dataclass, and those that are not at their defaults."""
+    defaults = {field.name: field.default for field in fields(env) if field.name not in but}
+    options = {name: getattr(env, name) for name in defaults}
+    return options, {name: value for name, value in options.items() if defaults[name] not in (MISSING, value)}
+
+
 @dataclass(frozen=True)
 class Env(ComparedByValue, Environment):
     """A gymnax environment that compares by value and tells the truth about its state."""
@@ -124,9 +131,7 @@ class Env(ComparedByValue, Environment):
     @property
     def made_with(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """All its options, and those that are not at their defaults."""
-        options = {field.name: getattr(self, field.name) for field in fields(self)}
-        changed = [field.name for field in fields(self) if field.default not in (MISSING, options[field.name])]
-        return options, {name: options[name] for name in changed}
+        return options_of(self)
 
     @property
     def needs_memory(self) -> bool:

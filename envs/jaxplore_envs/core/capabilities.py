@@ -41,3 +41,8 @@ def declarer(env: Any, params: Any, *names: str) -> Declarer | None:
 def declared(env: Any, name: str, default: Any = None) -> Any:
     """An attribute of the outermost layer that has it."""
     return next((getattr(layer, name) for layer in wrapping.layers(env) if wrapping.declares(layer, name)), default)
+
+
+def is_host_bound(env: Any) -> bool:
+    """Is it stepped by a callback, outside the compiled program?"""
+    return hasattr(declared(env, "host"), "leased")

@@ -1,6 +1,7 @@
 """The one interface behind which any gymnax env stands: ours or not, wrapped or not, with five values or six."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -12,7 +13,7 @@ from jax import Array
 
 from jaxplore_envs import fresh
 from jaxplore_envs.core import gymnax_tasks, platform, spaces, stepping, wrapping
-from jaxplore_envs.core.capabilities import Declarer, declared, declarer
+from jaxplore_envs.core.capabilities import Declarer, declared, declarer, is_host_bound
 from jaxplore_envs.core.checks import InputError
 from jaxplore_envs.core.spaces import ArraySpec
 from jaxplore_envs.core.stepping import Step
@@ -106,6 +107,24 @@ class AdaptedEnv:
     @property
     def has_costly_levels(self) -> bool:
         return declared(self.source, "has_costly_levels", False)
+
+    @property
+    def is_host_bound(self) -> bool:
+        return is_host_bound(self.source)
+
+    def leased(self) -> AbstractContextManager[Any]:
+        """Have its worker processes, if it has any, to oneself. They end with the block."""
+        return declared(self.source, "host").leased() if self.is_host_bound else nullcontext()
+
+    @property
+    def is_filmed(self) -> bool:
+        """Does a report animate it, even without cells?"""
+        return declared(self.source, "is_filmed", False)
+
+    @property
+    def stacked_frames(self) -> int:
+        """Of an observation whose channels are its latest frames, the newest last."""
+        return declared(self.source, "stacked_frames", 1)
 
     @property
     def step_budget(self) -> int | None:

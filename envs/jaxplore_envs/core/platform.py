@@ -47,6 +47,10 @@ def switch(*operands: Any, cpu: Callable[..., Any], accelerator: Callable[..., A
     return jax.lax.platform_dependent(*operands, cpu=partial(take, CPU), default=partial(take, ACCELERATOR))
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def devices_are_cpus() -> bool:
     return jax.default_backend() == "cpu"
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxplore_envs.core import wrapping
+from jaxplore_envs.core.capabilities import is_host_bound
 from jaxplore_envs.core.checks import InputError
 from jaxplore_envs.core.trees import replaced, select, typed_like
 
@@ -46,13 +47,14 @@ def step(env: Any, key: Array, state: Any, action: Any, params: Any, resets: boo
 
     What an env does not tell is found by taking the step again in another way. XLA computes what they share once.
     """
-    result = env.step(key, state, action, params)
+    held = cache(lambda: wrapping.step_without_reset(env, key, state, action, params))
+    # XLA does not see that two callbacks are the same.
+    result = held()[0] if not resets and is_host_bound(env) else env.step(key, state, action, params)
     if len(result) not in (5, 6):
         expected = "(obs, state, reward, terminated, truncated, info), or (obs, state, reward, done, info)"
         raise InputError(f"step must return {expected}, not {len(result)} values")
     obs, after, reward, *flags, info = result
     flags, info = [_scalar("an ending", flag, bool) for flag in flags], dict(info or {})
-    held = cache(lambda: wrapping.step_without_reset(env, key, state, action, params))
 
     @cache
     def with_more_time() -> Any:

@@ -14,7 +14,7 @@ from jaxplore_envs.core.checks import InputError
 def painter(env: Any, params: Any) -> Callable[[Any], np.ndarray] | None:
     """None for an env that has no way."""
     module = type(env).__module__
-    if hasattr(env, "render"):
+    if getattr(env, "render", None):
         return lambda state: _as_pixels(env.render(state, params))
     if module.startswith(("gymnax.environments.classic_control", "gymnax.environments.minatar")):
         return partial(_by_gymnax, env, params)

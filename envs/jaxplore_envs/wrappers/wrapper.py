@@ -25,6 +25,7 @@ from jaxplore_envs.wrappers.features import Addition, StickyActions, WithScreen
 from jaxplore_envs.wrappers.screens import Press
 
 _ENDINGS = ("terminated", "truncated", "final_observation")
+_PASSED_ON = ("host", "is_filmed", "stacked_frames")
 _FIRST_SALT = 2  # the env beneath derives its own random bits from the same key
 
 
@@ -73,8 +74,10 @@ class WithFeature(ComparedByValue, Environment):
             "state_id": self.beneath.grants("state_id", inner),
             "open_cells": self.beneath.open_cells(inner) is not None,
             "render": self.beneath.draws(inner),
+            "close": self.beneath.is_host_bound,
             "chosen_layout": self.beneath.has_layouts(inner) or self.feature.picks_levels,
         }
+        own |= {name: declared(self.beneath.source, name) for name in _PASSED_ON}
         own |= {name: None for name, is_had in has.items() if not is_had}
 
     def __hash__(self) -> int:
@@ -189,7 +192,9 @@ class WithFeature(ComparedByValue, Environment):
 
     @property
     def id(self) -> str:
-        return getattr(self.beneath.source, "id", self.beneath.name) + f"+{self.feature_name}" * self.is_dialled
+        return (
+            getattr(self.beneath.source, "id", None) or self.beneath.name
+        ) + f"+{self.feature_name}" * self.is_dialled
 
     @property
     def name(self) -> str:
@@ -305,3 +310,6 @@ class WithFeature(ComparedByValue, Environment):
 
     def render(self, state: FeatureState, params: FeatureParams | None = None) -> Any:
         return self.beneath.painter(self.inner_params(params or self.params))(state.inner)
+
+    def close(self) -> None:
+        declared(self.beneath.source, "close")()

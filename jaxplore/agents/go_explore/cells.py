@@ -14,6 +14,7 @@ from jaxplore_envs import InputError
 
 STATE_ID = "state_id"
 _ENDING = 0x55555554
+_SMALL_SIDE = 64
 
 
 def ending_cell(cell: Array, terminated: Array) -> Array:
@@ -25,7 +26,7 @@ class Cells(Settings):
     """A mixin. Symbols are their own cell, pixels are downscaled, and floats are hashed by SimHash."""
 
     cell: Callable[[Array], Any] | str | None = None  # or a function of one observation, or "state_id"
-    downscale: int = 4
+    downscale: int | None = None  # 4, or 8 in a picture with a side of over 64
     shades: int = 8
     simhash_bits: int = 32
 
@@ -49,13 +50,14 @@ class Cells(Settings):
         """32 bits for one observation, never all zero."""
         if self.cell is None and not task.in_pixels:
             return count_key(task, obs, self.simhash_bits) | 1
-        features = self.cell(obs) if callable(self.cell) else state_id if self.cell else self._downscaled(obs)
+        features = self.cell(obs) if callable(self.cell) else state_id if self.cell else self._downscaled(task, obs)
         keys = [hash_numbers(jnp.ravel(jnp.asarray(part))) for part in jax.tree.leaves(features)]
         return hash_numbers(jnp.stack(keys)) | 1
 
-    def _downscaled(self, image: Array) -> Array:
-        """The mean of each block, in a few shades of each colour."""
-        block = self.downscale
+    def _downscaled(self, task: Task, image: Array) -> Array:
+        """The mean of each block of the latest frame, in a few shades of each colour."""
+        block = self.downscale or (8 if max(image.shape[:2]) > _SMALL_SIDE else 4)
+        image = image[..., -(image.shape[-1] // task.stacked_frames) :]
         image = jnp.pad(image, [*((0, -side % block) for side in image.shape[:2]), (0, 0)])
         blocks = image.reshape(len(image) // block, block, -1, block, image.shape[-1])
         return blocks.sum(axis=(1, 3), dtype=jnp.int32) * self.shades // (256 * block**2)

@@ -1,7 +1,7 @@
 """Return by restoring or by replaying, explore at random, and then robustify the best episode."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ from jax import Array
 from jaxplore.agents.archive import Archive, Visit, by_runs_seen
 from jaxplore.agents.coach import Coach, Review, own_bits
 from jaxplore.agents.go_explore.demonstration import Backward, best_of, is_prize, may_lack_prizes, no_demonstration
-from jaxplore.agents.go_explore.settings import Archiving
+from jaxplore.agents.go_explore.settings import ActsWithoutCells, Archiving
 from jaxplore.core import roles
 from jaxplore.core.task import Task
 from jaxplore.core.transition import Transition
@@ -24,7 +24,7 @@ from jaxplore_envs.core.trees import merge_axes, select, take
 REAL, EXPLORING, ROBUSTIFYING = range(3)
 
 
-class GoExplore(Archiving):
+class GoExplore(ActsWithoutCells, Archiving):
     """Returns by restoring a state, and ends by robustifying its best episode with the backward algorithm."""
 
     restores: ClassVar[bool] = True
@@ -42,15 +42,8 @@ class GoExplore(Archiving):
         self.read_sizes("patience", "allowed_lag", "warm_up")
         self.check_shares("threshold", "tolerance")
 
-    @classmethod
-    def from_stored(cls, fields: dict[str, Any]) -> Self:
-        return cls(**{name: value for name, value in fields.items() if name != "cell"})
-
     def with_intervention(self, name: str) -> Method | None:
         return self.recast(ReplayGoExplore) if name == roles.NO_RESTORING and self.restores else None
-
-    def for_acting(self) -> Self:
-        return self.replace(cell=None)
 
     def coach(self, env: AdaptedEnv, params: Any, task: Task) -> Coach:
         return Explorer(env, params, task, self)

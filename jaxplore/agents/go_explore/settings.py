@@ -1,6 +1,6 @@
-"""The settings that the three forms share. `docs/go-explore.md` explains each."""
+"""The settings that the forms share. `docs/go-explore.md` explains each."""
 
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -10,29 +10,23 @@ from jaxplore.agents.coach import check_real_share
 from jaxplore.agents.go_explore.cells import STATE_ID, Cells
 from jaxplore.agents.ppo.method import PPO
 from jaxplore.core.task import Task
+from jaxplore.training.agent import Method
 from jaxplore_envs.core import bits
 
 
-class Archiving(Cells, PPO):
-    takes_bonus = False
+class Exploring(Cells, Method):
     flags = ARCHIVE_FLAGS
 
-    preset: str | None = "light"
-
     repeat_probability: float = 0.25
-    real_share: float = 1 / 8
 
     slots: int = 2048
     choices: int = CHOICES
     explore_steps: int = 16
-    window: int = 8
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check_exploring(self) -> None:
         self.check_cells()
-        self.read_sizes("slots", "choices", "explore_steps", "window")
+        self.read_sizes("slots", "choices", "explore_steps")
         self.check_shares("repeat_probability")
-        check_real_share(self.real_share, self.num_envs)
 
     @property
     def privileged(self) -> bool:
@@ -47,3 +41,30 @@ class Archiving(Cells, PPO):
         """An exploring action. After the first of `steps`, the last one may be held."""
         holds = (steps > 0) & bits.chance(hold_noise, self.repeat_probability)
         return jnp.where(holds, last, task.actions.at_random(action_noise))
+
+
+class ActsWithoutCells(Method):
+    """A mixin. Its trained policy needs no cell function of a user's."""
+
+    @classmethod
+    def from_stored(cls, fields: dict[str, Any]) -> Self:
+        return cls(**{name: value for name, value in fields.items() if name != "cell"})
+
+    def for_acting(self) -> Self:
+        return self.replace(cell=None)
+
+
+class Archiving(Exploring, PPO):
+    takes_bonus = False
+
+    preset: str | None = "light"
+
+    real_share: float = 1 / 8
+
+    window: int = 8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_exploring()
+        self.read_sizes("window")
+        check_real_share(self.real_share, self.num_envs)

@@ -16,6 +16,7 @@ from jaxplore.sweep.store.checkpoints import Checkpoints, Saved
 from jaxplore.sweep.store.shards import Pieces, own_pieces
 from jaxplore.training.record import NEVER
 from jaxplore.training.stepper import ACHIEVEMENT
+from jaxplore_envs import adapt
 from jaxplore_envs.core.trees import keys_as_bits
 
 CURVE_POINTS = 50
@@ -101,7 +102,9 @@ class Batch:
             pictures["actions"] = maps[..., cells:]
         if outcome.open_cells is not None and leads():
             pictures["maps"] = maps[..., :cells].reshape(len(rows), 2, 2, *outcome.open_cells.shape[1:])
-            pictures |= {"open_cells": outcome.open_cells} | footage(self.trainer, self.runs, rows, outcome)
+            pictures["open_cells"] = outcome.open_cells
+        if leads() and (outcome.open_cells is not None or adapt(self.trainer.program.env).is_filmed):
+            pictures |= footage(self.trainer, self.runs, rows, outcome)
         labels, weights = (
             [run.labels for run in self.runs],
             named_arrays(outcome.weights) | named_arrays({BONUS: outcome.bonus}),

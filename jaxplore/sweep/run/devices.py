@@ -1,7 +1,6 @@
 """Spread a batch over every device of every host, and bring it back."""
 
 import math
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -17,10 +16,6 @@ from jaxplore_envs.core.trees import is_key, keys_as_bits, keys_from_bits
 
 _SHARE_OF_DEVICE_MEMORY, _SHARE_OF_HOST_MEMORY = 0.8, 0.5
 _OVERLAPPING_BATCHES = 4
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def leads() -> bool:
@@ -59,7 +54,7 @@ class Devices:
         self.count = jax.device_count()
         self.run_multiple = self.count if self.by_runs else 1
         # One batch of small products keeps only one core busy, so a lone CPU device trains a batch on each.
-        self.workers = cores() if self.on_cpu and self.count == 1 else 1
+        self.workers = platform.cores() if self.on_cpu and self.count == 1 else 1
         # An accelerator is given several batches at once, to fill the gaps in which the host launches, films or saves.
         # Not so where devices or hosts wait for one another, since all must then take their turns in one order.
         self.overlaps = not self.on_cpu and jax.process_count() == 1 and (self.by_runs or self.count == 1)

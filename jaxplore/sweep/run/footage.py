@@ -70,7 +70,8 @@ def footage(trainer: Trainer, runs: list[Run], rows: list[dict[str, Any]], outco
 
 def rehearse(trainer: Trainer) -> None:
     """Film blank weights while an accelerator trains, so that the real films need no compiling."""
-    if watched := [run for run in trainer.program.runs if run.is_watched]:
+    watched = [run for run in trainer.program.runs if run.is_watched]
+    if watched and not adapt(trainer.program.env).is_host_bound:
         types = jax.eval_shape(keys_as_bits, trainer.outcome_types)
         blank = jax.tree.map(lambda leaf: np.zeros((1, *leaf.shape[1:]), leaf.dtype), types)
         footage(trainer, watched[:1], [{"success": 0.0}], blank)

@@ -16,7 +16,7 @@ import jax
 
 from jaxplore.sweep.plan import Program, Run
 from jaxplore.sweep.run.batch import Batch
-from jaxplore.sweep.run.devices import agree, cores, leads
+from jaxplore.sweep.run.devices import agree, leads
 from jaxplore.sweep.run.footage import rehearse
 from jaxplore.sweep.run.progress import progress_bar
 from jaxplore.sweep.run.trainer import Trainer, memory_shortage
@@ -25,7 +25,8 @@ from jaxplore.sweep.store.batches import Finished
 from jaxplore.sweep.store.checkpoints import Checkpoints
 from jaxplore.sweep.store.folder import StorageError
 from jaxplore.sweep.store.shards import Pieces
-from jaxplore_envs import InputError
+from jaxplore_envs import InputError, adapt
+from jaxplore_envs.core.platform import cores
 
 TERMINATED = 128 + signal.SIGTERM
 _CHUNK_SECONDS = 2.0  # a preempted machine has about 30 to save in
@@ -141,8 +142,8 @@ class Schedule:
             if job is None:
                 return
             try:
-                with self._room.taken_by(job[0]):
-                    if job[0].devices.overlaps and self._stopping.is_set():
+                with self._room.taken_by(job[0]), adapt(job[0].program.env).leased():
+                    if job[0].devices.batches_in_flight > 1 and self._stopping.is_set():
                         return
                     with ThreadPoolExecutor(1) as saver:
                         self._train(self._begin(*job), saver)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from jaxplore.sweep.plan import Program, Run
 from jaxplore.sweep.run.devices import Devices
 from jaxplore.sweep.run.trainer import Trainer
+from jaxplore_envs import adapt
 
 MOST_SAVED_BYTES = 1e9  # by each device, since a preempted machine has about 30 seconds to save in
 _ACCELERATOR_BATCH = 1024  # for each device
@@ -24,6 +25,8 @@ class Trainers:
 
     def _most_runs(self, program: Program, runs_of_all: int) -> int:
         devices = self._devices
+        if adapt(program.env).is_host_bound:
+            return devices.run_multiple  # one run's envs already keep the host's cores busy
         if not devices.on_cpu:
             return _ACCELERATOR_BATCH * devices.run_multiple
         is_long = program.updates * program.steps_per_update >= _LONG_RUN

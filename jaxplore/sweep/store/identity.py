@@ -57,7 +57,7 @@ def describe_env(source: Any, params: Any) -> dict[str, Any]:
         for name, value in named.items()
         if name.partition(".")[2] not in varied and not ("family" in varied and name.endswith(".inner.family"))
     }
-    return {"id": getattr(source, "id", env.name), "built_in": env.is_built_in} | kept
+    return {"id": getattr(source, "id", None) or env.name, "built_in": env.is_built_in} | kept
 
 
 def _context(place: str) -> str:

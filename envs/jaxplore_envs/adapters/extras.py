@@ -1,0 +1,15 @@
+"""Packages that only some environments need."""
+
+from importlib import import_module
+from types import ModuleType
+
+from jaxplore_envs.core.errors import InputError
+
+
+def import_extra(module: str, extra: str, needed_by: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{needed_by} needs {error.name}: install jaxplore's extra with pip install '.[{extra}]'"
+        ) from error
