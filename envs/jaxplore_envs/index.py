@@ -11,6 +11,15 @@ _INDEX = json.loads(resources.files("jaxplore_envs").joinpath("index.json").read
 SUMMARIES: dict[str, dict[str, str]] = _INDEX["groups"]  # by group and id
 DISTRACTOR_NAMES: list[str] = _INDEX["distractors"]
 ADDED_FEATURES: list[str] = _INDEX["features"]
+OF_OTHER_PACKAGES = {
+    "With an optional package": {
+        "MontezumaRevenge-v0": "Atari, host-bound. Any other game has such an id, as Pitfall-v0 and Breakout-v0 do.",
+        "MyWayHome-v0": "ViZDoom's maze, host-bound.",
+        "MiniHack-MultiRoom-N4-v0": "NetHack, host-bound. So is any other id of MiniHack's.",
+        "ArmInsertion-v0": "A robot arm in MJX must put its tip into a slot.",
+        "Craftax-Classic-Symbolic-v1": "Craftax. Its three other ids work too.",
+    }
+}
 FEATURE_IDS = tuple(SUMMARIES["The nine features"])
 
 

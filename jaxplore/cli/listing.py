@@ -1,11 +1,11 @@
 """`jaxplore list`."""
 
 from jaxplore.core.index import METHOD_NAMES
-from jaxplore_envs.index import ADDED_FEATURES, SUMMARIES
+from jaxplore_envs.index import ADDED_FEATURES, OF_OTHER_PACKAGES, SUMMARIES
 
 
 def list_all() -> None:
-    for title, group in SUMMARIES.items():
+    for title, group in (SUMMARIES | OF_OTHER_PACKAGES).items():
         print(title)
         width = max(map(len, group))
         for env_id, summary in group.items():

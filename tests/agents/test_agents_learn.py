@@ -5,6 +5,7 @@ import pytest
 
 import jaxplore as jx
 import jaxplore_envs as jxe
+from jaxplore.agents.registry import AGENTS
 from support import WINDING, slow_but
 
 ROOM = "S.....\n......\n......\n.....G"
@@ -25,7 +26,7 @@ def assert_solves(results, env=None):
 
 @pytest.mark.parametrize(
     "method",
-    slow_but(["go-explore"], ["go-explore", "go-explore-replay", "go-explore-policy", "reverse-curriculum", "sorb"]),
+    slow_but(["go-explore"], [*(x for x in AGENTS if "go-explore" in x), "reverse-curriculum", "sorb"]),
 )
 def test_it_walks_the_winding_way(method):
     assert_solves(sweep(jxe.from_map(WINDING, horizon=48), method, 1.5e5))

@@ -87,6 +87,7 @@ class InsertingArm:
     def reset(self, key: Array) -> ArmState:
         return _at_rest(_START + jax.random.uniform(key, (3,), minval=-_START_NOISE, maxval=_START_NOISE))
 
+    @jax.jit(static_argnums=0)
     def step(self, state: ArmState, action: Array) -> ArmState:
         def substep(_: Array, joints: Joints) -> Joints:
             data = mjx.step(self._model, self._blank.replace(**joints._asdict(), ctrl=action))
@@ -102,7 +103,7 @@ class ArmInsertion(Brax):
     max_steps: int = _HORIZON
 
     id = name = "ArmInsertion-v0"
-    step_budget = 1_000_000
+    step_budget = 500_000
     has_unit_rewards, has_costly_levels = True, False
 
     @property

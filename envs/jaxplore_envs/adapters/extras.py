@@ -10,6 +10,5 @@ def import_extra(module: str, extra: str, needed_by: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"{needed_by} needs {error.name}: install jaxplore's extra with pip install '.[{extra}]'"
-        ) from error
+        package, command = str(error.name).partition(".")[0], f"pip install '.[{extra}]'"
+        raise InputError(f"{needed_by} needs {package}: in jaxplore's clone, run {command}") from error

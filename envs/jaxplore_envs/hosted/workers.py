@@ -87,7 +87,7 @@ class Workers:
         return self._call(method, [arguments])[0]
 
     def map(self, method: str, size: int, *batches: Any, shared: tuple[Any, ...] = ()) -> Any:
-        """Share out a batch along the first axis of its arrays, alike whenever it has this size, and join the answers."""
+        """Share out a batch along its first axis, alike whenever it has this size, and join the answers."""
         count = min(self._count, size)
         parts = [slice(size * part // count, size * (part + 1) // count) for part in range(count)]
         answers = self._call(method, [(*shared, *jax.tree.map(lambda x, at=at: x[at], batches)) for at in parts])

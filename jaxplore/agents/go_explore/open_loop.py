@@ -1,4 +1,4 @@
-"""Go-Explore's first phase alone. It trains no network, and its policy is the best episode's actions, played blindly."""
+"""Go-Explore's first phase alone. It trains no network: its policy is the best episode's actions, played blindly."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -114,8 +114,11 @@ class OpenLoopAgent(Agent):
         visits = merge_axes(visits)
         archive, metrics = state.archive.add(visits, ~visits.final)
         archive = archive.count(counted, counted > 0).choose(choice_key, lambda seen: (seen + 1) ** -settings.power)
-        best, _ = best_of(state.best, visits, visits.final)
-        metrics["best_score"] = Average.of(best.score, best.length > 0)
+        # Only a whole episode's score is sure, so any other stands only until one has ended.
+        any_ended = state.best.final | visits.final.any()
+        best = select(any_ended & ~state.best.final, no_demonstration(state.best), state.best)
+        best, _ = best_of(best, visits, visits.final | ~any_ended)
+        metrics["best_score"] = Average.of(best.score, best.final)
         if "progress" in told:
             metrics["progress"] = Average.of(told["progress"])
         return OpenLoopState(key, archive, best, runs, state.record.add(told)), metrics

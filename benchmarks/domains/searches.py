@@ -1,0 +1,70 @@
+"""Go-Explore on Atari, until it reaches a target. Its best episode is then played in a fresh emulator."""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+import jaxplore as jx
+from jaxplore_envs.core import platform
+from jaxplore_envs.drawing.pictures import save_gif
+
+_FRAME_SKIP, _MOST_PICTURES, _FRAMES_BETWEEN_LINES = 4, 300, 1e6
+_LEVEL = 57  # in the RAM of Montezuma's Revenge
+
+
+def replay(game: str, actions: np.ndarray, film: Path) -> float:
+    from ale_py import AtariEnv
+
+    env, score, pictures = AtariEnv(game, frameskip=_FRAME_SKIP, repeat_action_probability=0), 0.0, []
+    env.reset(seed=0)
+    for step, action in enumerate(actions):
+        picture, reward, *_ = env.step(action)
+        score += reward
+        pictures += [picture] * (step % -(-len(actions) // _MOST_PICTURES) == 0)
+    save_gif(pictures, film, longest_side=1)
+    return score
+
+
+@dataclass
+class Search:
+    env_id: str
+    most_frames: float
+    is_reached: Callable[[Any], Any]  # by the best episode
+    from_ram: bool
+    seed: int = 0
+
+    def __call__(self, file: Path) -> list[dict[str, Any]]:
+        seen = {"observation": "ram"} if self.from_ram else {"frames": 1}
+        env, params = jx.make(self.env_id, strength=0, lives=1, **seen)
+        agent = jx.make_agent(env, params, jx.OpenLoopGoExplore(cell="state_id" if self.from_ram else None))
+        update = jax.jit(agent.update, donate_argnums=0, compiler_options=platform.compiler_options(runs_once=False))
+        state, frames, began = jax.jit(agent.init)(jax.random.key(self.seed)), 0, time.perf_counter()
+        per_update = _FRAME_SKIP * agent.settings.steps_per_update
+
+        def row() -> dict[str, Any]:
+            found = {"score": float(state.best.score), "steps of the episode": int(state.best.length)}
+            found |= {"rooms": int(state.record.visited.sum()), "cells": int(state.archive.held.sum())}
+            return {"frames": frames} | found | {"minutes": round((time.perf_counter() - began) / 60, 1)}
+
+        while not (is_met := bool(state.best.final and self.is_reached(state.best))):
+            if frames + per_update > self.most_frames:
+                break
+            (state, _), frames = update(state), frames + per_update
+            if frames % _FRAMES_BETWEEN_LINES < per_update:
+                print(row(), file=sys.stderr, flush=True)
+        actions = np.asarray(agent.weights(state)["actions"][: state.best.length])
+        np.savetxt(file.with_suffix(".txt"), actions[None], fmt="%d")
+        return [row() | {"replayed score": replay(env.game, actions, file.with_suffix(".gif")), "met": is_met}]
+
+
+SEARCHES = {
+    "montezuma-frames": Search("MontezumaRevenge-v0", 50e6, lambda best: best.score >= 2500, from_ram=False),
+    "montezuma-ram": Search("MontezumaRevenge-v0", 100e6, lambda best: best.way.state.ram[_LEVEL] > 0, from_ram=True),
+    "pitfall-ram": Search("Pitfall-v0", 100e6, lambda best: best.score > 0, from_ram=True),
+}
