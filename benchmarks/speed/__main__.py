@@ -6,6 +6,7 @@ Without names it measures the targets of that device. At the end it prints every
 import argparse
 import os
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -63,12 +64,17 @@ parser.add_argument(
     choices=["h100"],
     help='run nothing, and count kernels, host waits, bytes and memory. Needs `pip install ".[gpu]"`, but no GPU',
 )
+parser.add_argument(
+    "--methods", nargs="+", metavar="NAME", help="measure only these rows of `methods`, and keep the rest"
+)
 options = parser.parse_args()
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # several processes share the device
 tables, usual, machine = compiled() if options.compile_for else measured()
 names = list(tables) if options.names == ["all"] else options.names or usual
 if unknown := set(names) - set(tables):
     parser.error(f"unknown table {unknown.pop()!r}: choose from {', '.join(tables)}")
+if options.methods:
+    tables["methods"] = partial(tables["methods"], options.methods)
 
 jax.config.update("jax_enable_compilation_cache", False)
 folder = f"compiled-{options.compile_for}" if options.compile_for else f"speed-{jax.default_backend()}"
@@ -85,6 +91,8 @@ if jax.default_backend() != "cpu":
     rows = dict(zip(together, measured_together([tables[name] for name in together]), strict=True))
 for name in names:
     so_far = []
+    if name == "methods" and options.methods and (out / "methods.csv").exists():
+        so_far = pd.read_csv(out / "methods.csv").query("method not in @options.methods").to_dict("records")
     for row in rows[name] if name in rows else tables[name]():
         so_far.append(row)  # some tables take half an hour, so each row is stored as it comes
         (table := pd.DataFrame(so_far)).to_csv(out / f"{name}.csv", index=False, float_format="%.4g")

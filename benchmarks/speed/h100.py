@@ -4,7 +4,7 @@ A tick is one step of all envs, with its share of the update.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import jax
@@ -86,13 +86,13 @@ def training(env: Any, params: Any, method: Any, runs: int) -> dict[str, float]:
     return _updates(run, method, runs)
 
 
-def methods() -> Rows:
+def methods(names: Collection[str] = METHODS) -> Rows:
     """Each with its defaults, and then the other kinds of network."""
     cases = [(name, "StickyActions-v0", "symbolic", RUNS) for name in METHODS if not METHODS[name].box_only]
     cases += [(name, "StickyActions-v1", "continuous", RUNS) for name in ("ddpg", "sac")]
     cases += [("rnd", "RetraceSteps-v0", "symbolic", RUNS), ("rnd", "StickyActions-v0", "pixels", RUNS)]
     cases += [("noveld", "MiniGrid-MultiRoom-N6-v0", "symbolic", RUNS // 4)]
-    for name, env_id, observation, runs in cases:
+    for name, env_id, observation, runs in (case for case in cases if case[0] in names):
         row = {"method": name, "env": env_id, "observation": observation, "runs": runs}
         option = {"actions" if observation == "continuous" else "observation": observation}
         yield row | training(*jx.make(env_id, **option), METHODS[name], runs)

@@ -1,6 +1,6 @@
 """Every environment and method beside the device's ceilings, and how cost grows with size."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import jaxplore as jx
@@ -40,9 +40,9 @@ def envs() -> Rows:
             yield {"env": env_id, "observation": observation or "vector"} | figures
 
 
-def methods() -> Rows:
+def methods(names: Collection[str] = METHODS) -> Rows:
     """With their defaults, on RetraceSteps-v0. DDPG has the point mass of version 1. Some have no recurrent form."""
-    for name, method in METHODS.items():
+    for name, method in ((name, METHODS[name]) for name in names):
         for recurrent in (False, True) if getattr(method, "recurrent", False) is not False else (None,):
             settings, steps = method if recurrent is None else method.replace(recurrent=recurrent), 2**13
             task = jx.make("RetraceSteps-v1", actions="continuous") if method.box_only else jx.make("RetraceSteps-v0")

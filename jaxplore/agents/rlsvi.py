@@ -22,7 +22,7 @@ from jaxplore.training.policy import Policy
 from jaxplore.training.record import Record
 from jaxplore.training.stepper import Stepper
 from jaxplore_envs.core import bits
-from jaxplore_envs.core.checks import check_range
+from jaxplore_envs.core.checks import InputError, check_range
 from jaxplore_envs.core.door import AdaptedEnv
 
 _MOST_BACKUPS = 256
@@ -50,6 +50,9 @@ class RLSVI(NetworkMethod):
         super().__post_init__()
         self.read_sizes("slots", "successors", "simhash_bits")
         self.check_shares("discount")
+        check_range("learning_rate, which a table has no use for,", self.learning_rate, 0, 0)
+        if self.trunk != NetworkMethod.trunk:
+            raise InputError("RLSVI keeps a table, and has no trunk")
         check_range("noise_deviation", self.noise_deviation, 1e-6)
         check_range("prior_deviation", self.prior_deviation, 1e-6)
 

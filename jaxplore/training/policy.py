@@ -23,6 +23,10 @@ class Policy(NamedTuple):
     def noise(self, key: Array, shape: tuple[int, ...]) -> Array:
         return self.actions.noise(key, shape)
 
+    def shown(self, show: Callable[[Array], Array]) -> "Policy":
+        """The same policy, which sees what `show` makes of each env's observation."""
+        return self._replace(forward=lambda carry, obs, first: self.forward(carry, jax.vmap(show)(obs), first))
+
     def act(self, carry: Any, obs: Array, first: Array, noise: Array) -> tuple[Any, Array, Decision | None, Any]:
         """The next carry, the actions, how they were decided, and what `forward` keeps."""
         carry, logits, kept = self.forward(carry, obs, first)

@@ -169,5 +169,4 @@ class GoalSetter(Coach):
         return self.state.prize
 
     def wrap_policy(self, policy: Policy, acting_state: Array) -> Policy:
-        show = jax.vmap(self.shown, (0, None))
-        return policy._replace(forward=lambda carry, obs, first: policy.forward(carry, show(obs, acting_state), first))
+        return policy.shown(lambda obs: self.shown(obs, acting_state))

@@ -169,7 +169,4 @@ class HindsightAgent(OffPolicyAgent):
         return super().weights(state) | {"goal": state.coach_state.own}
 
     def policy(self, weights: dict[str, Any]) -> Policy:
-        policy, show = super().policy(weights), jax.vmap(self.coach(None).shown, (0, None))
-        return policy._replace(
-            forward=lambda carry, obs, first: policy.forward(carry, show(obs, weights["goal"]), first)
-        )
+        return super().policy(weights).shown(lambda obs: self.coach(None).shown(obs, weights["goal"]))

@@ -61,6 +61,9 @@ class Plan2Explore(PPOSettings):
             raise InputError(f"dreams ({self.dreams}) must divide into minibatches ({self.minibatches}) evenly")
         if self.recurrent is not False:
             raise InputError("Plan2Explore's model has no memory, so its policies cannot be recurrent")
+        for name in ("scale_values", "cell_features", "memory_skip"):
+            if getattr(self, name):
+                raise InputError(f"Plan2Explore has no use for {name}: leave that off, as the light preset does")
 
     def agent(self, env: AdaptedEnv, params: Any, task: Task) -> "Dreamer":
         model = WorldModel(task, self.code_size, self.model_hidden, self.members)
