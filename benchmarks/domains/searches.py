@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 import jaxplore as jx
+from jaxplore.agents.archive import Visit
+from jaxplore.agents.go_explore.open_loop import OpenLoopState
 from jaxplore_envs.core import platform
 from jaxplore_envs.drawing.pictures import save_gif
 
@@ -18,24 +20,38 @@ _FRAME_SKIP, _MOST_PICTURES, _FRAMES_BETWEEN_LINES = 4, 300, 1e6
 _LEVEL = 57  # in the RAM of Montezuma's Revenge
 
 
-def replay(game: str, actions: np.ndarray, film: Path) -> float:
+class Replayed(NamedTuple):
+    score: float
+    ram: np.ndarray  # at the end
+    pictures: list[np.ndarray]
+
+
+def replay(game: str, best: Visit) -> Replayed:
     from ale_py import AtariEnv
 
     env, score, pictures = AtariEnv(game, frameskip=_FRAME_SKIP, repeat_action_probability=0), 0.0, []
     env.reset(seed=0)
-    for step, action in enumerate(actions):
+    for step, action in enumerate(actions := np.asarray(best.way.actions[: best.length])):
         picture, reward, *_ = env.step(action)
         score += reward
         pictures += [picture] * (step % -(-len(actions) // _MOST_PICTURES) == 0)
-    save_gif(pictures, film, longest_side=1)
-    return score
+    return Replayed(score, env.ale.getRAM(), pictures)
+
+
+def _scores(least: float) -> Callable[[OpenLoopState], Any]:
+    return lambda state: state.best.score >= least
+
+
+def _finishes_a_level(state: OpenLoopState) -> bool:
+    has_been_there = state.archive.entries.way.state.ram[:, _LEVEL].any()
+    return has_been_there and replay("montezuma_revenge", state.best).ram[_LEVEL] > 0
 
 
 @dataclass
 class Search:
     env_id: str
     most_frames: float
-    is_reached: Callable[[Any], Any]  # by the best episode
+    is_reached: Callable[[OpenLoopState], Any]
     from_ram: bool
     seed: int = 0
 
@@ -52,7 +68,7 @@ class Search:
             found |= {"rooms": int(state.record.visited.sum()), "cells": int(state.archive.held.sum())}
             return {"frames": frames} | found | {"minutes": round((time.perf_counter() - began) / 60, 1)}
 
-        while not (is_met := bool(state.best.final and self.is_reached(state.best))):
+        while not (is_met := bool(state.best.final and self.is_reached(state))):
             if frames + per_update > self.most_frames:
                 break
             (state, _), frames = update(state), frames + per_update
@@ -60,11 +76,13 @@ class Search:
                 print(row(), file=sys.stderr, flush=True)
         actions = np.asarray(agent.weights(state)["actions"][: state.best.length])
         np.savetxt(file.with_suffix(".txt"), actions[None], fmt="%d")
-        return [row() | {"replayed score": replay(env.game, actions, file.with_suffix(".gif")), "met": is_met}]
+        replayed = replay(env.game, state.best)
+        save_gif(replayed.pictures, file.with_suffix(".gif"), longest_side=1)
+        return [row() | {"replayed score": replayed.score, "met": is_met}]
 
 
 SEARCHES = {
-    "montezuma-frames": Search("MontezumaRevenge-v0", 50e6, lambda best: best.score >= 2500, from_ram=False),
-    "montezuma-ram": Search("MontezumaRevenge-v0", 100e6, lambda best: best.way.state.ram[_LEVEL] > 0, from_ram=True),
-    "pitfall-ram": Search("Pitfall-v0", 100e6, lambda best: best.score > 0, from_ram=True),
+    "montezuma-frames": Search("MontezumaRevenge-v0", 50e6, _scores(2500), from_ram=False),
+    "montezuma-ram": Search("MontezumaRevenge-v0", 100e6, _finishes_a_level, from_ram=True),
+    "pitfall-ram": Search("Pitfall-v0", 100e6, _scores(1), from_ram=True),
 }

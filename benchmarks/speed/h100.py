@@ -88,7 +88,11 @@ def training(env: Any, params: Any, method: Any, runs: int) -> dict[str, float]:
 
 def methods(names: Collection[str] = METHODS) -> Rows:
     """Each with its defaults, and then the other kinds of network."""
-    cases = [(name, "StickyActions-v0", "symbolic", RUNS) for name in METHODS if not METHODS[name].box_only]
+    cases = [
+        (name, "StickyActions-v0", "symbolic", RUNS)
+        for name in METHODS
+        if not getattr(METHODS[name], "box_only", False)
+    ]
     cases += [(name, "StickyActions-v1", "continuous", RUNS) for name in ("ddpg", "sac")]
     cases += [("rnd", "RetraceSteps-v0", "symbolic", RUNS), ("rnd", "StickyActions-v0", "pixels", RUNS)]
     cases += [("noveld", "MiniGrid-MultiRoom-N6-v0", "symbolic", RUNS // 4)]

@@ -45,7 +45,11 @@ def methods(names: Collection[str] = METHODS) -> Rows:
     for name, method in ((name, METHODS[name]) for name in names):
         for recurrent in (False, True) if getattr(method, "recurrent", False) is not False else (None,):
             settings, steps = method if recurrent is None else method.replace(recurrent=recurrent), 2**13
-            task = jx.make("RetraceSteps-v1", actions="continuous") if method.box_only else jx.make("RetraceSteps-v0")
+            task = (
+                jx.make("RetraceSteps-v1", actions="continuous")
+                if getattr(method, "box_only", False)
+                else jx.make("RetraceSteps-v0")
+            )
             figures = _figures(ours.training(*task, settings, steps), 8 * WIDER, steps)
             yield {"method": name, "policy": "recurrent" if recurrent else "feed-forward"} | figures
 

@@ -29,7 +29,7 @@ class VIME(Bonus):
     precision grows by g^2, so noise, whose error never shrinks, still teaches less and less.
     """
 
-    weight: float = 0.3
+    weight: float = 2.7
     prior_deviation: float = 0.5
     noise_deviation: float = 1.0
     hidden: tuple[int, ...] = (64,)

@@ -50,7 +50,7 @@ class Counted(Resettability1):
 
 @each_agent
 def test_every_env_step_is_counted(method):
-    env = Counted(actions="continuous" if method.box_only else "discrete")
+    env = Counted(actions="continuous" if getattr(method, "box_only", False) else "discrete")
     method = method.for_env(method.adapted(env))
     traced = jax.make_jaxpr(jx.make_train(env, env.default_params, method, 3 * method.steps_per_update))
     assert calls(traced(jax.random.key(0)).jaxpr, "counted") == 3 * method.steps_per_update

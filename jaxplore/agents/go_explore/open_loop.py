@@ -90,9 +90,9 @@ class OpenLoopAgent(Agent):
     def _step(self, archive: Archive, key: Array, run: Run) -> tuple[Run, Any]:
         settings, at, (hold_noise, action_noise, next_noise) = self.settings, run.at, own_bits(key, 3)
         action = settings.at_random(self.task, take(at.way.actions, at.length - 1), run.steps, hold_noise, action_noise)
-        step = self.env.step_without_reset(key, at.way.state, action, self.params)
+        step = self.env.step(key, at.way.state, action, self.params)
         cell, is_final = (
-            settings.cell_of(self.task, step.obs, step.info.get("state_id")),
+            settings.cell_of(self.task, step.info["final_observation"], step.info.get("state_id")),
             step.terminated | step.truncated,
         )
         way = Way(put(at.way.actions, at.length, action.astype(at.way.actions.dtype)), None, step.state)
