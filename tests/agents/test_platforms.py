@@ -44,7 +44,7 @@ def test_a_tpus_program_is_the_accelerators_and_passes_jaxs_checks(name):
     with jax.numpy_rank_promotion("raise"), jax.debug_key_reuse(True), platform._forced(path):
         program = lowered_for("tpu", jx.make("RetraceSteps-v1", **options), METHODS[name])
     assert "optimization_barrier" not in program
-    assert any(map(in_bfloat16, products(program)))
+    assert any(map(in_bfloat16, products(program))) or name in ("rlsvi", "go-explore-open-loop")  # they have no network
     assert all(in_bfloat16(product) or "HIGHEST" in product for product in products(program))
 
 

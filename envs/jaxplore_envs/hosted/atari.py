@@ -63,7 +63,7 @@ def _console(game: str, is_watched: bool) -> _Console:
 
 def _emulate(console: _Console, time: Array, saved: Array, actions: Array) -> Moment:
     kinds = np.uint8, np.uint8, np.uint8, np.float32, np.int32, bool
-    types = Moment(*(jax.ShapeDtypeStruct(x.shape, kind) for x, kind in zip(console.start, kinds, strict=True)))
+    types = Moment._make(jax.ShapeDtypeStruct(x.shape, kind) for x, kind in zip(console.start, kinds, strict=True))
     return on_host(console.step, types, time, saved, actions)
 
 
@@ -86,7 +86,7 @@ class Atari(ComparedByValue, Environment):
     is_filmed = True
 
     def __post_init__(self) -> None:
-        own = vars(self)
+        own = self.__dict__
         own |= {name: as_count(name, own[name]) for name in ("frames", "max_steps")}
         check_name("observation", self.observation, ["pixels", "ram"])
         check_range("strength", self.strength, 0, 1)

@@ -62,9 +62,9 @@ class FromGymnasium(ComparedByValue, Environment):
         _types(facts.observation_space)
         spaces.flat_action_spec(facts.action_space)
         # An env declares a thing by having its method.
-        vars(self)["paint"] = self.paint or painter_of(facts.observation_space)
+        self.__dict__["paint"] = self.paint or painter_of(facts.observation_space)
         lacks = {"render": self.paint is None, "open_cells": facts.open_cells is None}
-        vars(self).update({name: None for name, is_lacking in lacks.items() if is_lacking})
+        self.__dict__.update({name: None for name, is_lacking in lacks.items() if is_lacking})
 
     @property
     def name(self) -> str:

@@ -16,7 +16,7 @@ class MiniHackTask(gymnasium.Wrapper):
         keys = "chars_crop", "colors_crop"
         super().__init__(gymnasium.make(env_id, observation_keys=keys, disable_env_checker=True))
         shape = *self.env.observation_space["chars_crop"].shape, 2  # type: ignore[index]
-        high = np.broadcast_to(np.uint8([_LAST_CHARACTER - _FIRST_CHARACTER, _COLOURS - 1]), shape)
+        high = np.broadcast_to(np.array([_LAST_CHARACTER - _FIRST_CHARACTER, _COLOURS - 1], np.uint8), shape)
         self.observation_space = gymnasium.spaces.Box(0, high, shape, np.uint8)
 
     def _symbols(self, obs: dict[str, np.ndarray]) -> np.ndarray:
@@ -33,7 +33,7 @@ class MiniHackTask(gymnasium.Wrapper):
             np.random.seed(seed)
         return self._symbols(self.env.reset(seed=seed)[0]), {}
 
-    def step(self, action: Any) -> tuple[Any, ...]:  # type: ignore[override]
+    def step(self, action: Any) -> tuple[Any, ...]:
         obs, reward, terminated, truncated, info = self.env.step(action)
         status = self.unwrapped.StepStatus(info["end_status"]).name  # type: ignore[attr-defined]
         told = {"success": status == "TASK_SUCCESSFUL", "death": status == "DEATH"}

@@ -45,7 +45,7 @@ class MyWayHome(gymnasium.Wrapper):
             self._game.advance_action(2)
         return self._look(self._game.get_state().screen_buffer)
 
-    def step(self, action: Any) -> tuple[Any, ...]:  # type: ignore[override]
+    def step(self, action: Any) -> tuple[Any, ...]:
         obs, reward, terminated, truncated, _ = self.env.step(action)
         obs, info = self._look(obs["screen"])
         # ViZDoom also calls a time-out a termination.

@@ -23,7 +23,7 @@ class Facts(NamedTuple):
 def _horizon(env: gymnasium.Env) -> int | None:
     """NetHack and ViZDoom keep their own clocks."""
     bare: Any = env.unwrapped
-    limits = [env.spec and env.spec.max_episode_steps, getattr(bare, "_max_episode_steps", None)]
+    limits: list[Any] = [env.spec and env.spec.max_episode_steps, getattr(bare, "_max_episode_steps", None)]
     if hasattr(game := getattr(bare, "game", None), "get_episode_timeout"):
         limits.append(-(-game.get_episode_timeout() // bare.frame_skip))  # type: ignore[union-attr]
     return min(filter(None, limits), default=None)
@@ -45,7 +45,7 @@ class VectorEnvs:
     """By the number of their batch."""
 
     def __init__(self, make: Callable[[], gymnasium.Env]) -> None:
-        self._make, self._envs, self._ended = make, dict[int, SyncVectorEnv](), dict[int, np.ndarray]()
+        self._make, self._envs, self._ended = make, dict[int, Any](), dict[int, np.ndarray]()
 
     def facts(self) -> Facts:
         with closing(self._make()) as env:

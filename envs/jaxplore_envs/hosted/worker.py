@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 from contextlib import closing, suppress
+from typing import Any
 
 
 def serve() -> None:
@@ -20,7 +21,7 @@ def serve() -> None:
             while True:
                 method, arguments = pickle.load(sys.stdin.buffer)
                 try:
-                    answer = getattr(served, method)(*arguments), None
+                    answer: tuple[Any, str | None] = getattr(served, method)(*arguments), None
                 except Exception:
                     answer = None, traceback.format_exc()
                 pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
