@@ -81,7 +81,8 @@ def training(env: Any, params: Any, method: Any, runs: int) -> dict[str, float]:
 
     def run(key: jax.Array) -> Any:
         state, metrics = jx.make_train(env, params, method, _steps(method))(key)
-        return metrics, state.record, jx.make_agent(env, params, method).evaluate(state, state.key)
+        agent = jx.make_agent(env, params, method)
+        return metrics, agent.record(state), agent.evaluate(state, key)
 
     return _updates(run, method, runs)
 

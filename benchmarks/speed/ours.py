@@ -46,7 +46,7 @@ def training(env: Any, params: Any, method: Any, steps: int, metric: str = "epis
 
     def run(key: Array) -> Array:
         state, metrics = train(key)
-        return jnp.where(state.record.failed, jnp.nan, late_mean(metrics[metric]))
+        return jnp.where(jx.make_agent(env, params, method).record(state).failed, jnp.nan, late_mean(metrics[metric]))
 
     return run
 

@@ -43,6 +43,7 @@ def envs() -> Rows:
 def methods(names: Collection[str] = METHODS) -> Rows:
     """With their defaults, on RetraceSteps-v0. DDPG has the point mass of version 1. Some have no recurrent form."""
     for name, method in ((name, METHODS[name]) for name in names):
+        metric = "cells" if name == "go-explore-open-loop" else "episode_return"  # it plays no episode of its own
         for recurrent in (False, True) if getattr(method, "recurrent", False) is not False else (None,):
             settings, steps = method if recurrent is None else method.replace(recurrent=recurrent), 2**13
             task = (
@@ -50,7 +51,7 @@ def methods(names: Collection[str] = METHODS) -> Rows:
                 if getattr(method, "box_only", False)
                 else jx.make("RetraceSteps-v0")
             )
-            figures = _figures(ours.training(*task, settings, steps), 8 * WIDER, steps)
+            figures = _figures(ours.training(*task, settings, steps, metric), 8 * WIDER, steps)
             yield {"method": name, "policy": "recurrent" if recurrent else "feed-forward"} | figures
 
 
