@@ -74,6 +74,7 @@ def test_the_stored_matrix_is_whole():
     assert set(seeds.index) == wanted - refused and seeds.min() >= 8
 
 
+@pytest.mark.slow
 def test_training_replaces_its_own_rows_and_keeps_the_others(tmp_path, monkeypatch):
     monkeypatch.setattr(trials, "ROOT", tmp_path)
     trial, tables = Trial("tiny", ["StickyActions-v0"], ["ppo"], {"steps": 1024, "strengths": [1]}), Tables()

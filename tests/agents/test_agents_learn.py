@@ -26,7 +26,7 @@ def assert_solves(results, env=None):
 
 @pytest.mark.parametrize(
     "method",
-    slow_but(["go-explore"], [*(x for x in AGENTS if "go-explore" in x), "reverse-curriculum", "sorb"]),
+    slow_but(["go-explore-open-loop"], [*(x for x in AGENTS if "go-explore" in x), "reverse-curriculum", "sorb"]),
 )
 def test_it_walks_the_winding_way(method):
     assert_solves(sweep(jxe.from_map(WINDING, horizon=48), method, 1.5e5))
@@ -64,7 +64,8 @@ def test_an_ensemble_explores_a_deep_sea(ucb):
     assert_solves(sweep(sea, jx.BootstrappedDQN(ucb=ucb), 6e4, seeds=2), env=sea)
 
 
-@pytest.mark.parametrize("method", slow_but(["ddpg+oracle"], ["ddpg+oracle", "sac+oracle", "oracle", "go-explore"]))
+@pytest.mark.parametrize("method", ["ddpg+oracle", "sac+oracle", "oracle", "go-explore"])
+@pytest.mark.slow
 def test_a_point_mass_gets_through_the_winding_way(method):
     assert_solves(sweep(jxe.from_map(WINDING, horizon=48, actions="continuous"), method, 1e5))
 

@@ -34,6 +34,7 @@ def test_no_start_lies_above_a_cliff(cliff, crosses):
     assert good.size > 30 and (columns.min() < cliff_column) == crosses
 
 
+@pytest.mark.slow
 def test_episodes_from_the_curriculums_starts_do_not_count_as_success():
     state, metrics = trained(*jx.make("Resettability-v0"), jx.ReverseCurriculum(), 8000)
     assert np.nanmax(metrics["good_starts"]) > 0 and np.nanmax(metrics["success"]) == 0

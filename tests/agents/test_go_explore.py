@@ -109,6 +109,7 @@ def test_every_stored_action_sequence_replays_to_its_cell_and_score():
         assert_allclose(sum(step["reward"] for step in steps), score, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_sticky_demonstration_is_played_again_exactly():
     env, params = jxe.from_map("S..#\n#.##\n#..G", horizon=24, sticky_probability=0.5)
     progress = trained(env, params, jx.GoExplore(patience=1, window=1, slots=64), 6000)[0].coach_state

@@ -139,6 +139,7 @@ def test_without_jit_the_first_nan_that_is_met_is_the_users():
 
 
 @pytest.mark.parametrize("generator", ["rbg", "unsafe_rbg"])
+@pytest.mark.slow
 def test_another_default_generator_of_random_numbers(generator):
     with jax.default_prng_impl(generator):
         for task in jx.make("NoisyTV-v0"), gymnax.make("CartPole-v1"):

@@ -86,6 +86,7 @@ def test_z_score_follows_moving_averages():
         assert_allclose(scaled, (bonus - mean) / (np.sqrt(variance) + 1e-5), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_embedding_each_observation_once_gives_the_same_steps():
     bonus, rollout = jx.Inverse(), jax.tree.map(jnp.asarray, random_rollout(32, 4))
     params = fresh_state(bonus, 4).params

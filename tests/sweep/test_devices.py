@@ -63,6 +63,7 @@ main(["sweep", "--help"])
     assert all(text in printed for text in (" runs 9", "report.html", "MiniGrid-DoorKey", "--pod"))
 
 
+@pytest.mark.slow
 def test_a_users_bonus_is_the_same_on_either_platform(tmp_path):
     sweep(out=tmp_path)
     before = json.loads((tmp_path / "manifest.json").read_text())
@@ -184,6 +185,7 @@ def test_an_accelerator_has_several_batches_in_flight_if_they_fit(fit_together, 
         assert len(sweep(batch_size=1).runs) == 2 and len(met) == 2 * fit_together
 
 
+@pytest.mark.slow
 def test_an_accelerator_trains_on_while_its_checkpoint_is_written(tmp_path, monkeypatch):
     write, points, trained_on = shards.write, [], threading.Event()
 

@@ -102,7 +102,7 @@ class Killed(BaseException):
     """The process ends at this write, and does no more to the disk."""
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 def test_any_sequence_of_sweeps_kills_edits_and_reports(seed, tmp_path, monkeypatch):
     """The model: which runs have been seen to count, under which edit of the method and of the env."""
     dice, version, yours, seen, rename = random.Random(seed), {"mark": 1, "prize": 1}, {}, set(), folder.os.replace

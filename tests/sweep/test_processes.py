@@ -56,6 +56,7 @@ def test_a_killed_sweep_ends_bit_for_bit_as_one_left_alone(alone, tmp_path):
     jax.tree.map(np.testing.assert_array_equal, jx.load(tmp_path).policy(2).weights, alone.policy(2).weights)
 
 
+@pytest.mark.slow
 def test_sigterm_after_a_suspension_saves_on_four_devices_and_one_device_finishes(alone, tmp_path):
     code, before = finish(start(tmp_path, devices=4, signal=signal.SIGSTOP))
     assert code == 128 + signal.SIGTERM and 320 <= before[-1] < 640
