@@ -49,7 +49,7 @@ def test_a_brax_env_steps_as_it_does_alone():
     state, action = env.reset(KEY, params)[1], np.float32([0.5])
     obs, after, reward, *_ = env.step(KEY, state, action, params)
     theirs = jax.jit(inner.step)(state.inner, action)
-    assert obs == pytest.approx(theirs.obs, abs=1e-5) and reward == theirs.reward
+    assert np.allclose(obs, theirs.obs, atol=1e-5) and reward == theirs.reward
     assert np.ptp(env.render(after)) > 0
     with pytest.raises(jxe.InputError, match="without AutoResetWrapper"):
         jxe.from_brax(envs.create("inverted_pendulum", backend="mjx"))
