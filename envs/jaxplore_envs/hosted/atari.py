@@ -154,8 +154,7 @@ class Atari(ComparedByValue, Environment):
         return state.frames if self.observation == "pixels" else state.ram, state
 
     def render(self, state: AtariState, params: Any = None) -> np.ndarray:
-        picture = self.host.ask("picture", np.asarray(state.saved))
-        return 0 * self.host.ask("picture", self.host.start.saved) if picture is None else picture
+        return self.host.ask("picture", np.asarray(state.saved))
 
     def close(self) -> None:
         self.host.close()

@@ -61,11 +61,11 @@ class Emulator:
         """`actions` has one for each game and frame."""
         return Moment(*map(np.array, zip(*map(self._step_one, saved, actions.tolist()), strict=True)))
 
-    def picture(self, saved: np.ndarray) -> np.ndarray | None:
-        """A state holds no screen, so this is the frame after it. A game that is over has none."""
+    def picture(self, saved: np.ndarray) -> np.ndarray:
+        """A state holds no screen, so this is the frame after it. A game that is over has none, and is black."""
         self._ale.restoreState(ale_py.ALEState(saved.tobytes()))
         if self._ale.game_over():
-            return None
+            return np.zeros((*self._ale.getScreenDims(), 3), np.uint8)
         self._ale.act(0)
         return self._ale.getScreenRGB()
 

@@ -82,3 +82,4 @@ class VectorEnvs:
     def close(self, kept: Any = ()) -> None:
         for batch in self._envs.keys() - kept:
             self._envs.pop(batch).close()
+            del self._ended[batch]

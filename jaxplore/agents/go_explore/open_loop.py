@@ -91,10 +91,8 @@ class OpenLoopAgent(Agent):
         settings, at, (hold_noise, action_noise, next_noise) = self.settings, run.at, own_bits(key, 3)
         action = settings.at_random(self.task, take(at.way.actions, at.length - 1), run.steps, hold_noise, action_noise)
         step = self.env.step(key, at.way.state, action, self.params)
-        cell, is_final = (
-            settings.cell_of(self.task, step.info["final_observation"], step.info.get("state_id")),
-            step.terminated | step.truncated,
-        )
+        cell = settings.cell_of(self.task, step.info["final_observation"], step.info.get("state_id"))
+        is_final = step.terminated | step.truncated
         way = Way(put(at.way.actions, at.length, action.astype(at.way.actions.dtype)), None, step.state)
         visit = Visit(cell, at.score + step.reward, at.length + 1, is_final, way)
         counted = jnp.stack([run.seen[0] * (run.steps == 0), cell * (run.seen != cell).all()])
