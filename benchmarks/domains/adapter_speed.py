@@ -15,7 +15,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 import jaxplore_envs as jxe
 from jaxplore_envs.core import spaces
 
-_ENVS, _STEPS, _REPEATS = 32, 50, 3
+_ENVS, _STEPS, _REPEATS = 32, 50, 5
 Loop = Callable[[], Any]
 
 
@@ -79,11 +79,13 @@ def speed(_: Path) -> Iterator[dict[str, Any]]:
 
     from jaxplore_envs.hosted.minihack_task import MiniHackTask
     from jaxplore_envs.hosted.my_way_home import MyWayHome
+    from unsaved_atari import UnsavedAtari
 
     for name in ("MontezumaRevenge-v0", "Breakout-v0"):
         env, params = jxe.make(name)
         theirs = AtariVectorEnv(env.game, _ENVS, repeat_action_probability=0.25, noop_max=0, use_fire_reset=False)
         yield _row(name, env, params, {"AtariVectorEnv": _vector(theirs)})
+        yield _row(f"{name}, saving aside", UnsavedAtari(env.game), params, {"AtariVectorEnv": _vector(theirs)})
     tasks = {"MyWayHome-v0": partial(MyWayHome, "far")}
     tasks |= {name: partial(MiniHackTask, name) for name in ("MiniHack-MultiRoom-N4-v0", "MiniHack-Corridor-R3-v0")}
     for name, make in tasks.items():

@@ -1,6 +1,5 @@
 """A robot arm in MJX, after the key insertion of Florensa et al., "Reverse Curriculum Generation"."""
 
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ from mujoco import MjModel, mjx
 
 from jaxplore_envs.adapters.brax_env import Brax
 from jaxplore_envs.adapters.foreign import ForeignParams, ForeignState
-from jaxplore_envs.core.base import options_of
 from jaxplore_envs.core.checks import as_count
 from jaxplore_envs.core.trees import typed_like
 
@@ -96,23 +94,17 @@ class InsertingArm:
         return _state(jax.lax.fori_loop(0, _SUBSTEPS, substep, state.data))
 
 
-@dataclass(frozen=True, eq=False)
 class ArmInsertion(Brax):
     """A planar arm of three links must put its tip to the bottom of a narrow slot. Only that pays."""
-
-    max_steps: int = _HORIZON
 
     id = name = "ArmInsertion-v0"
     step_budget = 500_000
     has_unit_rewards, has_costly_levels = True, False
 
     @property
-    def default_params(self) -> ForeignParams:
-        return ForeignParams(as_count("max_steps", self.max_steps))
-
-    @property
     def made_with(self) -> tuple[dict[str, Any], ...]:
-        return options_of(self, but=("inner", "params", "actions"))
+        options = {"max_steps": self.params.max_steps_in_episode}
+        return options, {} if options["max_steps"] == _HORIZON else options
 
     def goal_state(self, state: ForeignState, params: Any = None) -> ForeignState:
         inserted = _at_rest(_INSERTED)
@@ -121,7 +113,5 @@ class ArmInsertion(Brax):
 
 @cache
 def make_arm(max_steps: int = _HORIZON) -> tuple[ArmInsertion, ForeignParams]:
-    env = ArmInsertion(
-        InsertingArm(), ForeignParams(as_count("max_steps", max_steps)), InsertingArm.action_size, max_steps
-    )
-    return env, env.default_params
+    params = ForeignParams(as_count("max_steps", max_steps))
+    return ArmInsertion(InsertingArm(), params, InsertingArm.action_size), params

@@ -17,8 +17,9 @@ from gymnax.environments.environment import Environment
 from jax import Array
 
 from jaxplore_envs import fresh
+from jaxplore_envs.adapters.extras import import_extra
 from jaxplore_envs.core import bits, wrapping
-from jaxplore_envs.core.base import ComparedByValue, Step
+from jaxplore_envs.core.base import ComparedByValue, Step, then_restart
 from jaxplore_envs.core.checks import InputError, as_count
 from jaxplore_envs.core.door import adapt
 from jaxplore_envs.core.trees import leaves_by_path, select, strongly_typed, typed_like
@@ -99,17 +100,17 @@ class Foreign(ComparedByValue, Environment):
         after = typed_like(state, ForeignState(state.time + 1, obs, inner))
         return after.obs, after, jnp.asarray(reward, jnp.float32), terminated, info
 
+    def _restart(self, ended: Array, noise: Array, _: Array, state: ForeignState, params: ForeignParams) -> tuple:
+        if type(self).reset_env is Foreign.reset_env:
+            state = fresh.restart(self._begin_state, ended, noise, state, params)
+        else:
+            state = select(ended, self.reset_env(jax.random.key(noise), params)[1], state)
+        return state.obs, state
+
     @jax.jit(static_argnums=0)
     def step(self, key: Array, state: ForeignState, action: Any, params: ForeignParams | None = None) -> Step:
         params = self.default_params if params is None else params
-        obs, state, reward, terminated, info = self.step_env(key, state, action, params)
-        truncated, noise = self.is_truncated(state, params), bits.mix(bits.from_key(key), 1)
-        if type(self).reset_env is Foreign.reset_env:
-            state = fresh.restart(self._begin_state, terminated | truncated, noise, state, params)
-        else:
-            state = select(terminated | truncated, self.reset_env(jax.random.key(noise), params)[1], state)
-        info |= {"terminated": terminated, "truncated": truncated, "final_observation": obs}
-        return state.obs, state, reward, terminated, truncated, info
+        return then_restart(self.step_env(key, state, action, params), self._restart, key, params)
 
 
 class XMiniGrid(Foreign):
@@ -215,8 +216,5 @@ def from_craftax(env: Any, params: Any = None, max_steps: int | None = None) -> 
 
 
 def make_craftax(name: str, max_steps: int | None = None) -> tuple[Foreign, ForeignParams]:
-    try:
-        from craftax.craftax_env import make_craftax_env_from_name
-    except ImportError as error:
-        raise InputError(f"{name} needs another package: pip install craftax") from error
-    return from_craftax(make_craftax_env_from_name(name, auto_reset=False), max_steps=max_steps)
+    make = import_extra("craftax.craftax_env", "craftax", name).make_craftax_env_from_name
+    return from_craftax(make(name, auto_reset=False), max_steps=max_steps)

@@ -77,9 +77,12 @@ def _restart(engine: Engine, ended: Array, noise: Array, state: Any, params: Any
     return engine.observe(state, params), state
 
 
-def _then_restart(stepped: tuple[Any, ...], restart: Callable[..., Any], key: Array, params: Any) -> Step:
+def then_restart(
+    stepped: tuple[Any, ...], restart: Callable[..., Any], key: Array, params: Any, is_cut: ArrayLike = False
+) -> Step:
+    """What `step_env` returned, as `step` returns it. An episode that `is_cut` times out early."""
     final_observation, state, reward, terminated, info = stepped
-    truncated, noise = state.time >= params.max_steps_in_episode, bits.mix(bits.from_key(key), 1)
+    truncated, noise = is_cut | (state.time >= params.max_steps_in_episode), bits.mix(bits.from_key(key), 1)
     obs, state = restart(terminated | truncated, noise, final_observation, state, params)
     info |= {"terminated": terminated, "truncated": truncated, "final_observation": final_observation}
     return obs, state, reward, terminated, truncated, info
@@ -90,7 +93,7 @@ def step_and_restart(engine: Engine, key: Array, state: Any, action: ArrayLike, 
     def restart(ended: Array, noise: Array, obs: Array, state: Any, params: Any) -> tuple[Array, Any]:
         return _restart(engine, ended, noise, state, params)
 
-    return _then_restart(_step_env(engine, key, state, action, params), restart, key, params)
+    return then_restart(_step_env(engine, key, state, action, params), restart, key, params)
 
 
 @jax.jit(static_argnums=(0, 1))
@@ -166,7 +169,7 @@ class Env(ComparedByValue, Environment):
     def step(self, key: Array, state: Any, action: ArrayLike, params: Any = None) -> Step:
         params = self._or_default(params)
         if self._overrides("step_env", "reset", "reset_env"):
-            return _then_restart(self.step_env(key, state, action, params), self.restart, key, params)
+            return then_restart(self.step_env(key, state, action, params), self.restart, key, params)
         return step_and_restart(self.engine, key, state, action, params)
 
     def reset_env(self, key: Array, params: Any) -> tuple[Array, Any]:

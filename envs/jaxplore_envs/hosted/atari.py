@@ -45,7 +45,7 @@ class AtariState(EnvState):
 
 
 @dataclass(eq=False)
-class _Console(Workers):
+class Console(Workers):
     def __post_init__(self) -> None:
         super().__post_init__()
         emulator = self.build()
@@ -56,12 +56,12 @@ class _Console(Workers):
 
 
 @cache
-def _console(game: str, is_watched: bool) -> _Console:
+def _console(game: str, is_watched: bool) -> Console:
     """Equal envs share compiled programs, and so must share the workers that those call."""
-    return _Console(partial(Emulator, game, is_watched))
+    return Console(partial(Emulator, game, is_watched))
 
 
-def _emulate(console: _Console, time: Array, saved: Array, actions: Array) -> Moment:
+def _emulate(console: Console, time: Array, saved: Array, actions: Array) -> Moment:
     kinds = np.uint8, np.uint8, np.uint8, np.float32, np.int32, bool
     types = Moment._make(jax.ShapeDtypeStruct(x.shape, kind) for x, kind in zip(console.start, kinds, strict=True))
     return on_host(console.step, types, time, saved, actions)
@@ -94,7 +94,7 @@ class Atari(ComparedByValue, Environment):
             raise InputError(f"lives must be at most the {lives} that {self.id} begins with, not {self.lives}")
 
     @property
-    def host(self) -> _Console:
+    def host(self) -> Console:
         return _console(self.game, self.observation == "pixels")
 
     @property
@@ -143,7 +143,9 @@ class Atari(ComparedByValue, Environment):
         sticks = jnp.cumprod(bits.chance(noise, STICKY_PROBABILITY * params.strength), dtype=jnp.int32)
         actions = jnp.where(sticks, state.held, jnp.clip(jnp.int32(action), 0, self.num_actions - 1))
         now = _emulate(self.host, state.time, state.saved, actions)
-        frames, died = jnp.concatenate([state.frames[..., 1:], now.frame[..., None]], -1), now.lives < state.lives
+        # Rolling it flat is twice as fast as joining along so short an axis.
+        frames = jnp.roll(state.frames.ravel(), -1).reshape(state.frames.shape).at[..., -1].set(now.frame)
+        died = now.lives < state.lives
         after = AtariState(
             state.time + 1, now.saved, frames, now.ram, now.lives, state.deaths + died, actions[-1], state.keys_used
         )

@@ -37,17 +37,22 @@ class Emulator:
         ale.getScreenGrayscale(self._screens[0])
         self.start = self._moment(0)
 
+    def save(self) -> np.ndarray:
+        return np.frombuffer(self._ale.cloneState().serialize(), np.uint8)
+
+    def restore(self, saved: np.ndarray) -> None:
+        self._ale.restoreState(ale_py.ALEState(saved.tobytes()))
+
     def _moment(self, reward: int) -> Moment:
         ale, (first, second), frame = self._ale, self._screens, np.zeros((1, 1), np.uint8)
         if self._is_watched:
             # Some sprites are drawn only on every other frame.
             frame = cv2.resize(np.maximum(first, second, out=first), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-        saved = np.frombuffer(ale.cloneState().serialize(), np.uint8)
-        return Moment(saved, frame, ale.getRAM(), *map(np.asarray, (reward, ale.lives(), ale.game_over())))
+        return Moment(self.save(), frame, ale.getRAM(), *map(np.asarray, (reward, ale.lives(), ale.game_over())))
 
     def _step_one(self, saved: np.ndarray, actions: list[int]) -> Moment:
         ale, reward = self._ale, 0
-        ale.restoreState(ale_py.ALEState(saved.tobytes()))
+        self.restore(saved)
         was_over = ale.game_over()
         for frame, action in enumerate(actions, start=len(self._screens) - FRAME_SKIP):
             reward += ale.act(self.actions[action])
@@ -63,7 +68,7 @@ class Emulator:
 
     def picture(self, saved: np.ndarray) -> np.ndarray:
         """A state holds no screen, so this is the frame after it. A game that is over has none, and is black."""
-        self._ale.restoreState(ale_py.ALEState(saved.tobytes()))
+        self.restore(saved)
         if self._ale.game_over():
             return np.zeros((*self._ale.getScreenDims(), 3), np.uint8)
         self._ale.act(0)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import gymnasium
@@ -16,7 +17,7 @@ from jax import Array
 
 from jaxplore_envs.adapters.extras import import_extra
 from jaxplore_envs.core import bits, spaces
-from jaxplore_envs.core.base import ComparedByValue, Step, options_of
+from jaxplore_envs.core.base import ComparedByValue, Step, options_of, then_restart
 from jaxplore_envs.core.checks import InputError, as_count
 from jaxplore_envs.core.trees import select
 from jaxplore_envs.drawing.observations import Painter, painter_of
@@ -106,6 +107,8 @@ class FromGymnasium(ComparedByValue, Environment):
         return obs, GymnasiumState(jnp.int32(0), obs, ticket, seed)
 
     def restart(self, ended: Array, seed: Array, obs: Any, state: GymnasiumState, params: EnvParams) -> tuple[Any, Any]:
+        if type(self).reset_env is not FromGymnasium.reset_env:
+            return select(ended, self.reset_env(jax.random.key(seed), params), (obs, state))
         types = _TICKET, _types(self.observation_space())
         ticket, first = on_host(self.host.restart, types, jnp.asarray(ended), state.ticket, jnp.uint32(seed))
         state = select(ended, GymnasiumState(0, first, ticket, seed), state.replace(ticket=ticket))
@@ -128,14 +131,8 @@ class FromGymnasium(ComparedByValue, Environment):
     @jax.jit(static_argnums=0)
     def step(self, key: Array, state: GymnasiumState, action: Any, params: EnvParams | None = None) -> Step:
         params = self.default_params if params is None else params
-        final, state, reward, terminated, info = self.step_env(key, state, action, params)
-        truncated = info["truncated"] | (state.time >= params.max_steps_in_episode)
-        if type(self).reset_env is FromGymnasium.reset_env:
-            obs, state = self.restart(terminated | truncated, bits.mix(bits.from_key(key), 1), final, state, params)
-        else:
-            obs, state = select(terminated | truncated, self.reset_env(key, params), (final, state))
-        info |= {"terminated": terminated, "truncated": truncated, "final_observation": final}
-        return obs, state, reward, terminated, truncated, info
+        stepped = self.step_env(key, state, action, params)
+        return then_restart(stepped, self.restart, key, params, is_cut=stepped[-1]["truncated"])
 
 
 def spec_of(env_id: str) -> Any:
@@ -143,8 +140,11 @@ def spec_of(env_id: str) -> Any:
     for prefix, package in _PACKAGES.items():
         if env_id.startswith(prefix):
             import_extra(*package, needed_by=env_id)
+    module, _, name = env_id.rpartition(":")
     try:
-        return gymnasium.envs.registration._find_spec(env_id)
+        if module:
+            import_module(module)
+        return gymnasium.spec(name)
     except (gymnasium.error.Error, ModuleNotFoundError) as error:
         raise InputError(f"Gymnasium cannot make {env_id!r}: {error}") from error
 

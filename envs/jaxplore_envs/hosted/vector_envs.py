@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector.utils import create_empty_array
 
 TOLD = {"success": bool, "death": bool, "watching": bool, "progress": np.float32, "cell": np.int32}
 
@@ -67,9 +68,12 @@ class VectorEnvs:
         return self._envs[batch].reset(seed=seeds.tolist())[0]
 
     def restart(self, batch: int, ended: np.ndarray, seeds: np.ndarray) -> Any:
+        """Only the observations that `ended` count."""
         envs = self._envs[batch]
+        if not ended.any():
+            return create_empty_array(envs.single_observation_space, len(ended))
         self._ended[batch] &= ~ended
-        return envs.reset(seed=seeds.tolist(), options={"reset_mask": ended})[0] if ended.any() else envs._observations
+        return envs.reset(seed=seeds.tolist(), options={"reset_mask": ended})[0]
 
     def step(self, batch: int, told: tuple[str, ...], actions: Any) -> tuple[Any, ...]:
         # A loop of fixed length may step past an episode's end, and ignores what it gets there.

@@ -89,7 +89,7 @@ class Run(NamedTuple):
 class Notes(NamedTuple):
     visit: Visit
     prized: Array
-    counted: Array  # [2]: the cell that it set out from, on its first step, and the present one if it is new to the run
+    counted: Array
     role: Array
     start: Array
     followed: Array
@@ -100,6 +100,11 @@ def put(array: Array, index: Array, value: Array) -> Array:
     """`array.at[index].set(value)` without a scatter. Past the end it does nothing."""
     here = jnp.arange(len(array)) == index
     return jnp.where(here.reshape(-1, *(1,) * (array.ndim - 1)), value, array)
+
+
+def cells_to_count(seen: Array, steps: Array, cell: Array) -> Array:
+    """The cell that a run set out from, on its first step, and the present one if the run has not `seen` it. Else 0."""
+    return jnp.stack([seen[0] * (steps == 0), cell * ((steps >= 0) & (seen != cell).all())])
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +119,7 @@ class Explorer(Coach):
         way = Way(jnp.zeros((horizon, *action.shape), action.dtype), None, None)
         if settings.restores:
             way = way._replace(seeds=jnp.full(1 + horizon, seed), state=state)
-        state_id = self.env.state_id(state, self.params) if self.task.has_state_id else None
-        first = Visit(settings.cell_of(self.task, obs, state_id), jnp.float32(0), zero, jnp.bool_(False), way)
+        first = settings.first_visit(self.env, self.params, self.task, obs, state, way)
         archive, nothing = Archive.of(first, settings.slots, settings.choices), jnp.zeros(horizon, jnp.float32)
         states = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (horizon, *leaf.shape)), way.state)
         return ExplorerState(archive, no_demonstration(first), zero, Backward(zero, nothing), states, nothing, zero)
@@ -170,7 +174,7 @@ class Explorer(Coach):
         length, score = run.length + 1, run.score + step.reward
         cell = settings.cell_of(self.task, step.next_obs, step.state_ids[1])
         visit = Visit(cell, score, length, step.done, way._replace(state=step.state if settings.restores else None))
-        counted = jnp.stack([run.seen[0] * (own_steps == 0), cell * (~follows & (run.seen != cell).all())]) * explores
+        counted = cells_to_count(run.seen, own_steps, cell) * explores
         unaided = (run.role == REAL) & may_lack_prizes(step.info)
         notes = Notes(visit, is_prize(visit, step.info), counted, run.role, run.scripted, follows, unaided)
 

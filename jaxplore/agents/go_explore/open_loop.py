@@ -10,7 +10,7 @@ from jax import Array
 from jaxplore.agents.archive import Archive, Visit
 from jaxplore.agents.coach import own_bits
 from jaxplore.agents.go_explore.demonstration import best_of, no_demonstration
-from jaxplore.agents.go_explore.explorer import Way, put
+from jaxplore.agents.go_explore.explorer import Way, cells_to_count, put
 from jaxplore.agents.go_explore.settings import ActsWithoutCells, Exploring
 from jaxplore.core.task import Task
 from jaxplore.training.agent import Agent
@@ -81,8 +81,7 @@ class OpenLoopAgent(Agent):
         spec = self.env.action_spec(self.params)
         dtype = jnp.uint8 if spec.categorical and spec.high.max() <= jnp.iinfo(jnp.uint8).max else spec.dtype
         way = Way(jnp.zeros((task.horizon, *spec.shape), dtype), None, state)
-        cell = settings.cell_of(task, obs, self.env.state_id(state, self.params) if task.has_state_id else None)
-        first = Visit(cell, jnp.float32(0), jnp.int32(0), jnp.bool_(False), way)
+        first = settings.first_visit(self.env, self.params, task, obs, state, way)
         runs = jax.vmap(lambda: self._from(first), axis_size=settings.num_envs)()
         archive, record = Archive.of(first, settings.slots, settings.choices), Record.empty(self.env, self.params)
         return OpenLoopState(key, archive, no_demonstration(first), runs, record)
@@ -95,7 +94,7 @@ class OpenLoopAgent(Agent):
         is_final = step.terminated | step.truncated
         way = Way(put(at.way.actions, at.length, action.astype(at.way.actions.dtype)), None, step.state)
         visit = Visit(cell, at.score + step.reward, at.length + 1, is_final, way)
-        counted = jnp.stack([run.seen[0] * (run.steps == 0), cell * (run.seen != cell).all()])
+        counted = cells_to_count(run.seen, run.steps, cell)
         going_on = Run(visit, run.steps + 1, put(run.seen, run.steps + 1, cell))
         is_over = is_final | (going_on.steps >= settings.explore_steps)
         told = {name: step.info[name] for name in ("success", "cell", "progress") if name in step.info}

@@ -5,13 +5,14 @@ from typing import Any, Self
 import jax.numpy as jnp
 from jax import Array
 
-from jaxplore.agents.archive import ARCHIVE_FLAGS, CHOICES
+from jaxplore.agents.archive import ARCHIVE_FLAGS, CHOICES, Visit
 from jaxplore.agents.coach import check_real_share
 from jaxplore.agents.go_explore.cells import STATE_ID, Cells
 from jaxplore.agents.ppo.method import PPO
 from jaxplore.core.task import Task
 from jaxplore.training.agent import Method
 from jaxplore_envs.core import bits
+from jaxplore_envs.core.door import AdaptedEnv
 
 
 class Exploring(Cells, Method):
@@ -36,6 +37,10 @@ class Exploring(Cells, Method):
         task = super().task(env, params, horizon)
         self.check_cells_on(task)
         return task
+
+    def first_visit(self, env: AdaptedEnv, params: Any, task: Task, obs: Array, state: Any, way: Any) -> Visit:
+        cell = self.cell_of(task, obs, env.state_id(state, params) if task.has_state_id else None)
+        return Visit(cell, jnp.float32(0), jnp.int32(0), jnp.bool_(False), way)
 
     def at_random(self, task: Task, last: Array, steps: Array, hold_noise: Array, action_noise: Array) -> Array:
         """An exploring action. After the first of `steps`, the last one may be held."""
