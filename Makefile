@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The demo takes a GPU where there is one. On a TPU VM, pass EXTRA=tpu.
 EXTRA ?= $(if $(shell command -v nvidia-smi),gpu)
 
-.PHONY: demo test test-all lint benchmark
+.PHONY: demo test test-all lint docs benchmark
 
 demo: $(VENV)/.installed$(EXTRA:%=-%)
 	$(BIN)/jaxplore diagnose episodic-count --envs NoisyTV-v1 StickyActions-v1 --steps 2e5 --max-seeds 16 --out runs/demo
@@ -20,6 +20,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/mkdocs build
 
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python benchmarks/speed

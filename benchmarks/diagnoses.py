@@ -1,11 +1,10 @@
 """Time `jaxplore diagnose` from a cold cache, and set each control against itself on other seeds.
 
-python benchmarks/diagnoses.py rnd noveld Contrast    # the last is the README's bonus
+python benchmarks/diagnoses.py rnd
 """
 
 import argparse
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,6 @@ import jaxplore as jx
 from jaxplore.analysis.matrix import tabulate
 
 ROOT = Path(__file__).parents[1]
-OUT = ROOT / "benchmarks" / "results" / "diagnoses"
 
 
 def against_itself(runs: pd.DataFrame) -> list[str]:
@@ -31,14 +29,10 @@ def against_itself(runs: pd.DataFrame) -> list[str]:
 def diagnose(name: str) -> None:
     out = ROOT / "runs" / "diagnoses" / name
     with tempfile.TemporaryDirectory() as scratch:
-        blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "README.md").read_text(), re.DOTALL | re.MULTILINE)
-        Path(scratch, "mine.py").write_text(next(block for block in blocks if "class Contrast" in block))
-        method, began = f"{scratch}/mine.py:{name}" if name == "Contrast" else name, time.monotonic()
-        command = [sys.executable, "-m", "jaxplore", "diagnose", method, "--out", str(out)]
+        command, began = [sys.executable, "-m", "jaxplore", "diagnose", name, "--out", str(out)], time.monotonic()
         subprocess.run(command, env=os.environ | {"JAX_COMPILATION_CACHE_DIR": scratch}, check=True)
         minutes = (time.monotonic() - began) / 60
     results = jx.load(out)
-    results.verdicts.to_csv(OUT / f"{name}.csv", index=False, float_format="%.3g")
     trained = sum(
         x.reindex(columns=["trained_as"])["trained_as"].isna().sum() for x in (results.runs, results.other_runs)
     )
@@ -51,6 +45,5 @@ parser.add_argument("names", nargs="+", metavar="NAME")
 names = parser.parse_args().names
 if stale := [name for name in names if (ROOT / "runs" / "diagnoses" / name).exists()]:
     parser.error(f"runs/diagnoses/{stale[0]} would be resumed, and not timed: move it away")
-OUT.mkdir(exist_ok=True)
 for name in names:
     diagnose(name)

@@ -29,6 +29,7 @@ from .agents.ppo.policy_gradient import REINFORCE as REINFORCE
 from .agents.rlsvi import RLSVI as RLSVI
 from .agents.sorb.actionable import Actionable as Actionable
 from .agents.sorb.agent import SoRB as SoRB
+from .analysis.known import known_verdicts as known_verdicts
 from .bonuses.agac import AGAC as AGAC
 from .bonuses.agac import Adversary as Adversary
 from .bonuses.bonus import Bonus as Bonus

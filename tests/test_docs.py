@@ -14,6 +14,7 @@ import nbformat
 import pytest
 
 import jaxplore as jx
+import jaxplore_envs as jxe
 from jaxplore.agents.registry import AGENTS
 from jaxplore.bonuses.catalogue import BONUSES
 from support import slow_but
@@ -95,8 +96,8 @@ class TestNotebooks:
     @pytest.mark.parametrize(
         ("name", "printed"),
         [
-            ("tour", r"(?s)ppo +0/4 > 0/4.*episodic-count +[34]/4[^\n]* > 0/4"),
-            ("your_own_bonus", r"(?s)use jnp.where.*Distance +[234]/4"),
+            ("tour", r"(?s)TV breaks episodic-count.*captured.*ppo +0/4 > 0/4"),
+            ("your_own_bonus", r"(?s)use jnp.where.*TV breaks Distance.*captured"),
             ("your_own_agent", r"success at the end: (100|9\d)%"),
         ],
     )
@@ -130,3 +131,9 @@ class TestNotebooks:
         names = {"input": lambda prompt: "https://example.org/jaxplore.git "}
         exec(cell.replace("%pip install --quiet ", "installed = f"), names)
         assert names["installed"] == wanted.format(here=tmp_path)
+
+
+@pytest.mark.parametrize("package", [jx, jxe], ids=lambda package: package.__name__)
+def test_the_reference_has_every_exported_name(package):
+    text = "".join(page.read_text() for page in ROOT.glob("docs/reference/*.md"))
+    assert set(package.__all__) <= set(re.findall(r"^::: .*\.(\w+)$", text, re.MULTILINE))

@@ -1,5 +1,6 @@
-"""The checks behind the verdicts, and that the manual says what the stored runs say."""
+"""The checks behind the claims, and that the package and the manual say what the stored runs say."""
 
+import sysconfig
 from pathlib import Path
 
 import jax
@@ -9,16 +10,23 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+import carry_over
+import experiments
 import figure_15
 import jaxplore as jx
-import trials
-from checks import Check, as_table, beats, falls, pick, rises, verdict
+import matrix
+from checks import Cell, Check, as_table, more_runs, rises, verdict
 from claims import CLAIMS
-from jaxplore.agents.registry import METHODS
-from summaries import SUMMARIES
-from trials import Tables, Trial
+from experiments import Experiment
+from jaxplore.analysis import known
+from jaxplore.analysis.matrix import tabulate
+from jaxplore.bonuses.count import Count
+from matrix import MATRIX
+from stamps import code_stamp
+from support import slow_but
 
-DOCS, STORED = Path(__file__).parents[1] / "docs", Tables()
+DOCS = Path(__file__).parents[1] / "docs"
+DIAGNOSED = list(jx.known_verdicts().query("verdict != 'n/a'")["method"].unique())
 
 
 def seeds(values):
@@ -26,15 +34,22 @@ def seeds(values):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "agrees"),
-    [([1] * 8, [0] * 8, True), ([1] * 8, [1] * 8, False), ([1] * 8, [1] * 6 + [0] * 2, None), ([0] * 8, [0] * 8, None)],
+    ("fewer", "more", "agrees"),
+    [
+        ([0] * 8, [1] * 6 + [0] * 2, True),
+        ([0] * 8, [1] * 2 + [0] * 6, None),
+        ([1] * 8, [1] * 8, None),
+        ([1] * 16, [1] * 16, False),
+        ([0] * 32, [0] * 32, None),
+        ([0] * 8, [], None),
+    ],
 )
-def test_a_fall(before, after, agrees):
-    assert falls("", seeds(before), seeds(after)).agrees is agrees
+def test_more_runs(fewer, more, agrees):
+    assert more_runs("", seeds(fewer), seeds(more)).agrees is agrees
 
 
 @pytest.mark.parametrize(
-    ("after", "agrees"), [([0.9, 1, 0.8, 1], True), ([0.5, 0.51, 0.52, 0.51], False), ([0, 1, 1, 0.6], None)]
+    ("after", "agrees"), [([0.9, 1, 0.8, 1], True), ([0.5, 0.49, 0.52, 0.51], False), ([0, 1, 1, 0.6], None)]
 )
 def test_a_rise(after, agrees):
     check = rises("", seeds([0.5] * 4), seeds(after), "solved")
@@ -46,52 +61,106 @@ def test_seeds_that_all_tie_leave_room_for_doubt():
     assert rises("", seeds([0] * 8), seeds([0] * 8), "solved").agrees is None
 
 
-@pytest.mark.parametrize(("better", "agrees"), [([1] * 6 + [0] * 2, True), ([0] * 8, False), ([1] * 2 + [0] * 6, None)])
-def test_beating_a_method_that_solves_nothing(better, agrees):
-    check = beats("", seeds([0] * 8), seeds(better))
-    assert check.agrees is agrees and check.change.value == np.mean(better)
+def test_checks_add_up_to_a_verdict():
+    outcomes = [(True, True), (True, None), (None, False), (True, False)]
+    verdicts = [verdict([Check("", "", None, x) for x in xs]) for xs in outcomes]
+    assert verdicts == ["reproduced", "inconclusive", "not reproduced", "partly reproduced"]
 
 
-def test_one_disagreement_refutes_and_one_doubt_suspends():
-    verdicts = (verdict([Check("", "", None, x) for x in xs]) for xs in [(True, True), (True, None), (None, False)])
-    assert list(verdicts) == ["reproduced", "inconclusive", "not reproduced"]
+@pytest.fixture
+def elsewhere(tmp_path, monkeypatch):
+    """The package's verdicts and the stored rows begin empty, in another folder."""
+    (tmp_path / "verdicts.csv").write_text(jx.known_verdicts().iloc[:0].to_csv(index=False))
+    monkeypatch.setattr(known, "FOLDER", tmp_path)
+    monkeypatch.setattr(experiments, "ROOT", tmp_path)
+
+
+def keep(experiment, method, env, word, cause=None):
+    row = {"env": env, "method": method, "verdict": word, "cause": cause, "seeds": 8, "sentence": ""}
+    effect = {} if word == "fails-control" else {"effect": -1.0, "low": -1.0, "high": -0.5}
+    experiment.keep_verdicts(method, pd.DataFrame([row | effect]))
+
+
+@pytest.mark.parametrize(
+    ("word", "cause", "harmed", "spared", "captured"),
+    [
+        ("breaks", "captured", True, False, True),
+        ("slows", "stalls", True, False, False),
+        ("holds", None, False, True, False),
+        ("inconclusive", None, None, None, None),
+        ("fails-control", None, None, None, None),
+    ],
+)
+def test_a_claim_takes_the_verdict_of_diagnose(word, cause, harmed, spared, captured, elsewhere):
+    keep(experiment := Experiment("made-up", ["rnd"], ["Maze"]), "rnd", "Maze", word, cause)
+    cell = Cell(experiment, "Maze", "rnd")
+    assert [x.agrees for x in (cell.is_harmed(), cell.is_spared(), cell.is_captured())] == [harmed, spared, captured]
+
+
+def test_agreement_counts_only_cells_that_are_decided_on_both_sides(elsewhere, tmp_path, monkeypatch):
+    monkeypatch.setattr(carry_over, "PREDICTIONS", tmp_path / "predictions.csv")
+    words = {"count": ("breaks", "slows"), "rnd": ("breaks", "breaks"), "icm": ("holds", "breaks")}
+    words |= {"ngu": ("holds", "holds"), "ride": ("holds", "fails-control")}
+    experiment = carry_over.TARGETS["MultiRoom-N7-S4"]
+    for method, (predicted, found) in words.items():
+        keep(MATRIX, method, "NoisyTV-v1", predicted)
+        keep(experiment, method, experiment.envs[0], found)
+    carry_over.predict()
+    *_, total = carry_over.agreement()
+    assert list(total.values()) == ["all", 5, 4, "3 (75%)", "3 (75%)", "2 (50%)", "2 (50%)"]
 
 
 @pytest.mark.parametrize("name", CLAIMS)
 def test_the_page_gives_each_claim_as_it_is_stored(name):
     claim, page = CLAIMS[name], (DOCS / "claims.md").read_text()
-    checks = list(claim.checks(STORED.read(claim.trials))) if STORED.has(claim.trials) else []
+    checks = [] if claim.lacking() else list(claim.checks())
     assert f"| `{name}` | {verdict(checks) if checks else 'not yet run'} |" in page
     assert not checks or as_table(checks) in page
 
 
-def test_the_stored_matrix_is_whole():
-    runs = STORED.read(SUMMARIES["matrix"].trials)
-    seeds = runs.groupby(["method", "env", "strength"])["seed"].nunique()
-    [trial] = SUMMARIES["matrix"].trials
-    wanted = {(method, env, strength) for method in trial.methods for env in trials.FEATURES for strength in (0, 1)}
-    refused = {(name, "Resettability-v0", 0) for name, method in METHODS.items() if method.needs}
-    assert set(seeds.index) == wanted - refused and seeds.min() >= 8
+def test_the_page_gives_the_matrix_as_it_is_stored():
+    page = (DOCS / "results.md").read_text()
+    assert [row for row in MATRIX.summary().items() if "| {} | {} |".format(*row) not in page] == []
 
 
-@pytest.mark.slow
-def test_training_replaces_its_own_rows_and_keeps_the_others(tmp_path, monkeypatch):
-    monkeypatch.setattr(trials, "ROOT", tmp_path)
-    trial, tables = Trial("tiny", ["StickyActions-v0"], ["ppo"], {"steps": 1024, "strengths": [1]}), Tables()
-    labels = {"env": "StickyActions-v0", "strength": 1, "weight": 1, "seed": 0, "failed": False}
-    labels |= {"steps": 9, "first_success_step": 5, "success": 1}
-    rows = [labels | {"method": "rnd"}, labels | {"method": "rnd", "seed": 1, "failed": True}]
-    tables.store("tiny", pd.DataFrame(rows))
-    assert not tables.has([trial])
-    tables.store("tiny", pd.DataFrame([labels | {"method": "ppo", "seed": seed} for seed in (0, 1)]))
-    tables.train(trial, seeds=1)
-    runs = tables.read([trial])
-    assert tables.has([trial])
-    assert [pick(runs, "StickyActions-v0", name)["solved"].item() for name in ("ppo", "rnd")] == [0, 1]
+class TestTheKnownVerdicts:
+    def test_they_are_of_the_present_code(self):
+        stamps = {name: MATRIX.stamps()[name] for name in DIAGNOSED}
+        if {stamp["python"] for stamp in stamps.values()} - {sysconfig.get_python_version()}:
+            pytest.skip("another Python compiles the code to other bytecode")
+        stale = [name for name, stamp in stamps.items() if not code_stamp(name).items() <= stamp.items()]
+        assert stale == [], "run `python benchmarks/evidence matrix`"
+
+    def test_they_are_of_the_present_tasks(self):
+        assert known.known_tasks() == matrix.tasks()
+
+    @pytest.mark.parametrize("name", slow_but(["rnd"], DIAGNOSED))
+    def test_they_follow_from_their_runs_by_the_present_rules(self, name):
+        judged = {env: entry.verdict.word for (_, env), entry in tabulate(MATRIX.runs_of(name), []).entries.items()}
+        shipped = jx.known_verdicts().query("method == @name and env in @judged")
+        assert judged == dict(shipped[["env", "verdict"]].values)
+
+    @pytest.mark.slow
+    def test_an_edit_drops_them_only_if_it_changes_training(self, elsewhere, monkeypatch):
+        small = matrix.Matrix("tiny", ["count"], ["NoisyTV-v1"], {"steps": 1024, "seeds": 4, "weights": [1]})
+        small.train("count")
+        assert small.lacking() == [] and list(small.runs_of("count")["seed"]) == [0, 1, 2, 3]
+        score = Count.score
+
+        monkeypatch.setattr(Count, "score", lambda *arguments: score(*arguments))
+        monkeypatch.setattr(matrix, "code_stamp", lambda name: code_stamp(name) | {"code": "edited"})
+        small.renew_stamps()
+        assert small.lacking() == [] and small.stamps()["count"]["code"] == "edited"
+
+        monkeypatch.setattr(Count, "score", lambda *arguments: (x := score(*arguments))._replace(bonus=x.bonus**2))
+        monkeypatch.setattr(matrix, "code_stamp", code_stamp)
+        jax.clear_caches()
+        small.renew_stamps()
+        assert small.lacking() == ["count"]
 
 
 def test_figure_15_sees_its_last_four_views_in_grey():
-    [(env, params)] = figure_15.envs("small").values()
+    [(env, params)] = figure_15.envs().values()
     coloured, key = jx.make("SevenRooms-v0", observation="pixels")[0], jax.random.key(0)
     (obs, state), (view, plain) = env.reset(key, params), coloured.reset(key, params)
     views = [view] * 4

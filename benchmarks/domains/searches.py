@@ -66,14 +66,14 @@ class Search:
         def row() -> dict[str, Any]:
             found = {"score": float(state.best.score), "steps of the episode": int(state.best.length)}
             found |= {"rooms": int(state.record.visited.sum()), "cells": int(state.archive.held.sum())}
-            return {"frames": frames} | found | {"minutes": round((time.perf_counter() - began) / 60, 1)}
+            return {"frames": frames} | found
 
         while not (is_met := bool(state.best.final and self.is_reached(state))):
             if frames + per_update > self.most_frames:
                 break
             (state, _), frames = update(state), frames + per_update
             if frames % _FRAMES_BETWEEN_LINES < per_update:
-                print(row(), file=sys.stderr, flush=True)
+                print(row(), f"{(time.perf_counter() - began) / 60:.1f} minutes", file=sys.stderr, flush=True)
         actions = np.asarray(agent.weights(state)["actions"][: state.best.length])
         np.savetxt(file.with_suffix(".txt"), actions[None], fmt="%d")
         replayed = replay(env.game, state.best)

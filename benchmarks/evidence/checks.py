@@ -1,15 +1,17 @@
-"""Comparisons of two groups of runs, paired by seed, and the verdict that they add up to."""
+"""What a claim expects of verdicts and of runs, and the verdict that those checks add up to."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from experiments import Experiment
+from jaxplore.analysis.known import HARMED, UNHARMED
 from jaxplore.analysis.statistics import Estimate, paired_difference, share
 from jaxplore.analysis.verdicts import FEWEST_PAIRS, MARGIN
-from jaxplore_envs import InputError
 
 _NEGLIGIBLE = 0.05  # of a share, or of a logarithm
 
@@ -17,55 +19,73 @@ _NEGLIGIBLE = 0.05  # of a share, or of a logarithm
 class Check(NamedTuple):
     expectation: str
     measured: str
-    change: Estimate
+    change: Estimate | None
     agrees: bool | None  # None where the runs cannot tell
 
     def as_row(self) -> str:
-        change = "{:+.2f} [{:+.2f}, {:+.2f}]".format(*self.change)
+        change = "{:+.2f} [{:+.2f}, {:+.2f}]".format(*self.change) if self.change else ""
         agrees = {True: "yes", False: "**no**", None: "undecided"}[self.agrees]
         return f"| {self.expectation} | {self.measured} | {change} | {agrees} |"
 
 
-def pick(
-    runs: pd.DataFrame, env: str, methods: str | Sequence[str], strength: float = 1, weight: float = 1
-) -> pd.DataFrame:
-    """A row for each seed, averaged over the methods. A run that went NaN is no evidence, and is left out."""
-    names = [methods] if isinstance(methods, str) else methods
-    rows = runs[(runs["env"] == env) & (runs["strength"] == strength) & (runs["weight"] == weight)]
-    return rows[rows["method"].isin(names) & ~rows["failed"]].groupby("seed").mean(numeric_only=True)
+@dataclass(frozen=True)
+class Cell:
+    """One method on one env of an experiment."""
+
+    experiment: Experiment
+    env: str
+    method: str
+
+    @property
+    def verdict(self) -> pd.Series:
+        return self.experiment.verdicts().set_index(["env", "method"]).loc[self.env, self.method]
+
+    def runs(self, strength: float = 1, weight: float | None = None) -> pd.DataFrame:
+        """By seed."""
+        runs = self.experiment.runs_of(self.method)
+        runs = runs[(runs["env"] == self.env) & (runs["strength"] == strength)]
+        return (runs if weight is None else runs[runs["weight"] == weight]).set_index("seed")
+
+    def _check(self, expectation: str, agreeing: Sequence[str]) -> Check:
+        row = self.verdict
+        word = row["verdict"]
+        if pd.isna(row["effect"]):
+            return Check(expectation, f"`{word}`", None, None)
+        cause = f" ({row['cause']})" if pd.notna(row["cause"]) else ""
+        measured = f"`{word}`{cause}: solved {row['control_solved']} to {row['feature_solved']}, of {row['seeds']}"
+        agrees = word in agreeing if word in HARMED + UNHARMED else None
+        return Check(expectation, measured, Estimate(*row[["effect", "low", "high"]]), agrees)
+
+    def is_harmed(self) -> Check:
+        return self._check(f"`{self.env}` harms `{self.method}`", HARMED)
+
+    def is_spared(self) -> Check:
+        return self._check(f"`{self.env}` spares `{self.method}`", UNHARMED)
+
+    def is_helped(self) -> Check:
+        return self._check(f"`{self.env}` helps `{self.method}`", ["helps"])
+
+    def is_captured(self) -> Check:
+        check = self._check(f"`{self.env}` captures `{self.method}`", HARMED)
+        return check._replace(agrees=check.agrees and self.verdict["cause"] == "captured")
 
 
 def _paired(before: pd.DataFrame, after: pd.DataFrame, measure: str) -> np.ndarray:
-    pairs = pd.concat([before[measure], after[measure]], axis=1).dropna().to_numpy(float)
-    if len(pairs) < FEWEST_PAIRS:
-        raise InputError(f"a claim needs at least {FEWEST_PAIRS} seeds, not {len(pairs)}")
-    return pairs
+    return pd.concat([before[measure], after[measure]], axis=1).dropna().to_numpy(float)
 
 
-def _counted(expectation: str, measure: str, pairs: np.ndarray, agrees: bool | None) -> Check:
+def _not_run(expectation: str) -> Check:
+    return Check(expectation, "not run, since a control fails", None, None)
+
+
+def more_runs(expectation: str, fewer: pd.DataFrame, more: pd.DataFrame, measure: str = "solved") -> Check:
+    """By the margin of the verdicts. A tie at no runs says only that the task is too hard for both."""
+    if len(pairs := _paired(fewer, more, measure) > 0) < FEWEST_PAIRS:
+        return _not_run(expectation)
+    change = paired_difference(*pairs.T)
+    is_rise, is_ruled_out = change.value >= MARGIN and change.low > 0, change.high < MARGIN and pairs.any()
     measured = "{} {} to {}, of {}".format(measure, *pairs.sum(axis=0), len(pairs))
-    return Check(expectation, measured, paired_difference(*pairs.T), agrees)
-
-
-def _is_a_fall(change: Estimate) -> bool | None:
-    """Eight seeds cannot rule out a fall of the margin, so here it is enough to rule out one of twice that."""
-    if change.value <= -MARGIN:
-        return True if change.high < 0 else None
-    return False if change.low > -2 * MARGIN else None
-
-
-def falls(expectation: str, before: pd.DataFrame, after: pd.DataFrame, measure: str = "solved") -> Check:
-    """Of a count of runs, if at least half of them were solved before."""
-    pairs = _paired(before, after, measure) > 0
-    return _counted(
-        expectation, measure, pairs, _is_a_fall(paired_difference(*pairs.T)) if pairs[:, 0].mean() >= 0.5 else None
-    )
-
-
-def beats(expectation: str, worse: pd.DataFrame, better: pd.DataFrame) -> Check:
-    """The same rule the other way round. Neither side need solve any run."""
-    pairs = _paired(worse, better, "solved") > 0
-    return _counted(expectation, "solved", pairs, _is_a_fall(paired_difference(*pairs.T[::-1])))
+    return Check(expectation, measured, change, True if is_rise else False if is_ruled_out else None)
 
 
 def _mean_rises(expectation: str, measured: str, pairs: np.ndarray) -> Check:
@@ -73,35 +93,29 @@ def _mean_rises(expectation: str, measured: str, pairs: np.ndarray) -> Check:
     changes = pairs[:, 1] - pairs[:, 0]
     margin = stats.t.ppf(0.975, len(changes) - 1) * stats.sem(changes) or share(0, len(changes)).high
     change = Estimate(changes.mean(), changes.mean() - margin, changes.mean() + margin)
-    return Check(expectation, measured, change, False if change.high < _NEGLIGIBLE else bool(change.low > 0) or None)
+    return Check(expectation, measured, change, bool(change.low > 0) or (False if change.high < _NEGLIGIBLE else None))
 
 
 def rises(expectation: str, before: pd.DataFrame, after: pd.DataFrame, measure: str) -> Check:
     """Of a share."""
-    pairs = _paired(before, after, measure)
+    if len(pairs := _paired(before, after, measure)) < FEWEST_PAIRS:
+        return _not_run(expectation)
     check = _mean_rises(expectation, "{} {:.2f} to {:.2f}".format(measure, *pairs.mean(axis=0)), pairs)
     return check._replace(change=Estimate(*np.clip(check.change, -1, 1)))
 
 
 def is_later(expectation: str, before: pd.DataFrame, after: pd.DataFrame) -> Check:
     """The change is in the logarithm of the steps to the first goal. A run that never finds it counts as its budget."""
-    pairs = np.log(_paired(before, after, "delay"))
+    if len(pairs := np.log(_paired(before, after, "delay"))) < FEWEST_PAIRS:
+        return _not_run(expectation)
     return _mean_rises(expectation, "{:.0f}k to {:.0f}k steps".format(*np.exp(pairs.mean(axis=0)) / 1e3), pairs)
-
-
-def breaks(runs: pd.DataFrame, env: str, method: str) -> Check:
-    return falls(f"`{env}` breaks `{method}`", pick(runs, env, method, 0), pick(runs, env, method))
-
-
-def holds(runs: pd.DataFrame, env: str, method: str) -> Check:
-    check = breaks(runs, env, method)
-    agrees = None if check.agrees is None else not check.agrees
-    return check._replace(expectation=f"`{method}` holds on `{env}`", agrees=agrees)
 
 
 def verdict(checks: Sequence[Check]) -> str:
     outcomes = {check.agrees for check in checks}
-    return "not reproduced" if False in outcomes else "inconclusive" if None in outcomes else "reproduced"
+    if False in outcomes:
+        return "partly reproduced" if True in outcomes else "not reproduced"
+    return "inconclusive" if None in outcomes else "reproduced"
 
 
 def as_table(checks: Sequence[Check]) -> str:

@@ -13,6 +13,7 @@ from jaxplore_envs.features.seven_rooms import SevenRooms
 from jaxplore_envs.world.engine import GridEngine
 from jaxplore_envs.world.state import GridParams, GridState
 
+SHORT_STEPS = 2e6  # eight runs of so many take two hours on two cores
 _FRAMES = 4
 _LUMA = np.float32([0.299, 0.587, 0.114])
 
@@ -81,7 +82,6 @@ class GreySevenRooms(SevenRooms):
         return GreyFrames(**vars(super().engine))
 
 
-def envs(size: str) -> dict[str, Any]:
-    """It has one size."""
+def envs() -> dict[str, Any]:
     env = GreySevenRooms(observation="pixels")
     return {env.id: (env, env.default_params)}

@@ -47,8 +47,8 @@ def figure_15() -> dict[str, float]:
     import figure_15
     import jaxplore as jx
 
-    [task], steps = figure_15.envs("small").values(), figure_15.METHOD.steps_per_update
-    return _compiled(jx.make_train(*task, figure_15.METHOD, steps), 2, steps)
+    env, steps = figure_15.GreySevenRooms(observation="pixels"), figure_15.METHOD.steps_per_update
+    return _compiled(jx.make_train(env, env.default_params, figure_15.METHOD, steps), 2, steps)
 
 
 WORK: dict[str, Callable[[], dict[str, float]]] = {

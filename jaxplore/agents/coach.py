@@ -46,7 +46,10 @@ def own_bits(key: Array, count: int) -> list[Array]:
 
 @dataclass(frozen=True, eq=False)
 class Coach(Stepper):
-    """`reset` and `step` are of one environment. Its `state` is shared by all, and changes only between rollouts."""
+    """Decides where PPO's episodes begin, what the policy sees, and what it learns from.
+
+    `reset` and `step` are of one environment. Its `state` is shared by all, and changes only between rollouts.
+    """
 
     settings: Any = None
     state: Any = None

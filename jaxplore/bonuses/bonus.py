@@ -101,9 +101,11 @@ class Bonus(IntrinsicReward):
         """Raise Unsupported if this bonus cannot work on the task."""
 
     def init_params(self, key: Array, task: Task) -> Any:
+        """The weights of any networks, which Adam then trains on `loss`."""
         return None
 
     def init_stats(self, key: Array, task: Task) -> Any:
+        """Any other state that lasts across episodes, which `score` updates."""
         return None
 
     def init_memory(self, task: Task) -> Any:

@@ -45,7 +45,7 @@ class ICMRandom(ModelBonus):
 
 
 class ICMPixels(ICMRandom):
-    """The same, where phi is the observation itself, as a network takes it."""
+    """A forward model's error in predicting the next observation itself, as a network takes it."""
 
     def network(self, task: Task) -> ForwardModel:
         return ForwardModel(task, self.hidden, self.features, on_observations=True)

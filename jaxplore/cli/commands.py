@@ -52,8 +52,8 @@ def diagnose(**options: Any) -> None:
 
 def report(folder: str) -> None:
     results = load(folder)
-    sentences = f"\n\n{results.summary()}\n" * (results.runs["method"].nunique() == 1)
-    print(f"{results.table()}{sentences}\nWrote {results.report()}")
+    sentences = [results.summary(), results.among_known()] * (results.runs["method"].nunique() == 1)
+    print(*filter(None, [results.table(), *sentences]), f"Wrote {results.report()}", sep="\n\n")
 
 
 def restore(folder: str, **options: Any) -> None:

@@ -26,7 +26,7 @@ class Unsupported(InputError):
 
 @dataclass(frozen=True)
 class Task:
-    """Shapes and sizes. All are static."""
+    """The shapes and sizes of an env, as a method sees them. All are static."""
 
     observation_shape: tuple[int, ...]
     observation_dtype: np.dtype

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from jaxplore.analysis.comparisons import outcomes
+from jaxplore.analysis.known import AmongKnown
 from jaxplore.analysis.matrix import Matrix
 from jaxplore.report import page, style, tables
 from jaxplore.report.catalogue import Figures, charts_of
@@ -24,7 +25,7 @@ def drawn(figure: Figure, kind: str) -> bytes:
 
 
 def make(
-    matrix: Matrix, records: Records, rows: Mapping[str, pd.DataFrame], methods: str
+    matrix: Matrix, records: Records, rows: Mapping[str, pd.DataFrame], methods: str, known: AmongKnown
 ) -> Iterator[tuple[str, bytes]]:
     """`rows` are tables by the names of their CSV files, and `methods` is the paragraph."""
     yield from ((f"{name}.csv", tables.as_csv(table).encode()) for name, table in rows.items() if len(table))
@@ -49,4 +50,4 @@ def make(
         yield f"figures/{chart.name}.png", (png := drawn(chart.figure, "png"))
         yield f"figures/{chart.name}.pdf", drawn(chart.figure, "pdf")
         shown.append((chart, png))
-    yield "report.html", page.render(matrix, records, shown, texts, methods).encode()
+    yield "report.html", page.render(matrix, records, shown, texts, methods, known).encode()

@@ -11,6 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.ticker import EngFormatter
 from PIL import Image
 
+from jaxplore.analysis.known import AmongKnown
 from jaxplore.analysis.matrix import Matrix
 from jaxplore.analysis.sentences import sentence
 from jaxplore.analysis.variants import at_the_edge
@@ -53,7 +54,12 @@ def _sketch(plot: Plot, peers: list[Plot]) -> dict[str, Any]:
 
 
 def render(
-    matrix: Matrix, records: Records, charts: list[tuple[Chart, bytes]], tables: dict[str, pd.DataFrame], methods: str
+    matrix: Matrix,
+    records: Records,
+    charts: list[tuple[Chart, bytes]],
+    tables: dict[str, pd.DataFrame],
+    methods: str,
+    known: AmongKnown,
 ) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("jaxplore.report", "templates"),
@@ -72,4 +78,5 @@ def render(
         tables=tables,
         edges=at_the_edge(matrix.all_rows),
         methods=methods,
+        known=known,
     )

@@ -141,7 +141,7 @@ def diagnose(
     designs.check_fits(design, made, None)
     results = _carry_out(Plan(made, chosen, None, steps, always_controls=True), design, how, devices)
     if how.progress and leads() and not how.dry_run:
-        print(results.summary())
+        print(f"{results.summary()}\n\n{results.among_known()}".rstrip())
     return results
 
 

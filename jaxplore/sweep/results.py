@@ -11,6 +11,7 @@ import pandas as pd
 from jaxplore.agents.registry import MethodLike
 from jaxplore.analysis import comparisons
 from jaxplore.analysis.interactions import interactions
+from jaxplore.analysis.known import AmongKnown, known_tasks
 from jaxplore.analysis.sentences import verdict_table
 from jaxplore.report import documents, methods
 from jaxplore.report.catalogue import Figures
@@ -20,6 +21,7 @@ from jaxplore.sweep.plan import Plan
 from jaxplore.sweep.rows import Rows
 from jaxplore.sweep.store import batches as store
 from jaxplore.sweep.store.folder import Folder, locate
+from jaxplore.sweep.store.identity import setting_changes
 from jaxplore.sweep.store.manifest import Manifest
 from jaxplore.sweep.store.policies import load_bonus, load_policy
 from jaxplore.sweep.store.report_files import write_report
@@ -28,7 +30,7 @@ from jaxplore_envs import InputError
 
 
 class Results:
-    """`runs` has a row for each finished run, and `curves` one for each run and period of training."""
+    """What a sweep or a diagnosis found."""
 
     def __init__(
         self,
@@ -53,15 +55,17 @@ class Results:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
+        """A row for each finished run that is reported."""
         return self._rows.runs[self._rows.runs["role"].isna()].drop(columns="role")
 
     @cached_property
     def curves(self) -> pd.DataFrame:
+        """A row for each of those runs and each period of its training."""
         return self._rows.curves[self._rows.curves["role"].isna()].drop(columns="role")
 
     @property
     def other_runs(self) -> pd.DataFrame:
-        """Those that are not reported: tuning, plain PPO and interventions, each with its `role`."""
+        """The runs that are not reported: tuning, plain PPO and interventions, each with its `role`."""
         return self._rows.runs[self._rows.runs["role"].notna()]
 
     @property
@@ -103,6 +107,22 @@ class Results:
         """A sentence for each verdict."""
         return "\n".join(self.verdicts["sentence"])
 
+    @cached_property
+    def _among_known(self) -> AmongKnown:
+        """Only an env with the very same settings, budget and strength is the one that the known methods had."""
+        ids = {
+            label: env.settings["id"]
+            for label, env in self._manifest.env.items()
+            if (task := known_tasks().get(env.settings.get("id", "")))
+            and not setting_changes(task, env.settings)
+            and self._rows.matrix.settings.get(label, [""])[-1] in ("control", "feature")
+        }
+        return AmongKnown.of(self.verdicts, ids)
+
+    def among_known(self) -> str:
+        """How the built-in methods fare on the same features, and which of them each method is most like."""
+        return "\n".join(self._among_known.sentences())
+
     def methods_paragraph(self) -> str:
         """The seeds, tuning, versions and rules, for a paper."""
         return methods.paragraph(self._rows.matrix, [run.made_with for run in self._rows.stored])
@@ -122,7 +142,7 @@ class Results:
         if folder is None:
             raise InputError("this sweep was not stored: say where to write with report(out=...)")
         rows = {name: getattr(self, name) for name in ("runs", "curves", "verdicts", "other_runs", "interactions")}
-        made = dict(documents.make(self._rows.matrix, self._records, rows, self.methods_paragraph()))
+        made = dict(documents.make(self._rows.matrix, self._records, rows, self.methods_paragraph(), self._among_known))
         of_format_1 = folder == self.folder and any(env.stamp is None for env in self._manifest.env.values())
         return write_report(folder, made, of_format_1)["report.html"]
 
@@ -143,7 +163,7 @@ class Results:
         return load_policy(*self._sources(run, env, method))
 
     def bonus(self, run: int, env: tuple[Any, Any] | None = None, method: MethodLike | None = None) -> TrainedBonus:
-        """Its bonus as training left it, which can score any episode."""
+        """The bonus of a row of `runs` as training left it, which can score any episode."""
         return load_bonus(*self._sources(run, env, method))
 
     def __repr__(self) -> str:

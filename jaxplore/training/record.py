@@ -13,7 +13,10 @@ _MOST_ACTIONS = 64  # to keep a tally of each
 
 
 class Record(struct.PyTreeNode):
-    """Steps are counted as whole updates plus a remainder, since their number can pass 2^31."""
+    """What training has done so far: its steps, its first success and the cells that it visited.
+
+    Steps are counted as whole updates plus a remainder, since their number can pass 2^31.
+    """
 
     updates: Array
     first_success_update: Array

@@ -45,11 +45,14 @@ class Episode:
         return np.stack([paint(jax.tree.map(lambda leaf, at=time: leaf[at], self.states)) for time in times])
 
     def save_gif(self, file: Any, longest_side: int = 640) -> None:
+        """Save the episode as an animation."""
         pictures.save_gif(list(self.frames()), file, longest_side)
 
 
 @dataclass(frozen=True, eq=False)
 class TrainedPolicy:
+    """The final policy of a run, with the env that it was trained on."""
+
     env: Any
     params: Any
     method: Method

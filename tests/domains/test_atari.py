@@ -76,6 +76,15 @@ def test_one_life_ends_the_episode_where_six_go_on():
         jxe.make("MontezumaRevenge-v0", lives=7)
 
 
+def test_pitfall_tells_each_death_once_and_as_it_happens():
+    env, params = jxe.make("Pitfall-v0", strength=0, observation="ram")
+    steps = play(env, params, [LEFT] * 300)  # into the swamp of the next screen
+    [deaths], end = np.nonzero(steps.info["death"]), steps.terminated.argmax()
+    assert len(deaths) == 3 and deaths[-1] == end
+    lives_on_screen = steps.state.ram[:, 0]
+    assert lives_on_screen[deaths[0] + 20] == lives_on_screen[0] != lives_on_screen[deaths[1]]
+
+
 def test_pitfalls_screens_are_a_ring():
     env, params = jxe.make("Pitfall-v0", strength=0, observation="ram")
     assert np.unique(play(env, params, [LEFT] * 30).info["cell"]).tolist() == [0, 254]

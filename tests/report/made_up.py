@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from jaxplore.analysis.known import AmongKnown
 from jaxplore.analysis.matrix import tabulate
+from jaxplore.analysis.sentences import verdict_table
 from jaxplore.analysis.signs import steps_to_solve, with_signs
 from jaxplore.report import documents
 from jaxplore.report.evidence import Footage, Records
@@ -39,5 +41,7 @@ def matrix_and_records(runs, footage=None):
     return tabulate(with_signs(runs, curves), []), Records(curves, {}, [True] * len(runs), lambda run: footage)
 
 
-def files_of(runs, footage=None):
-    return dict(documents.make(*matrix_and_records(runs, footage), {"runs": runs}, "Methods."))
+def files_of(runs, footage=None, known_ids=None):
+    matrix, records = matrix_and_records(runs, footage)
+    known = AmongKnown.of(verdict_table(matrix), known_ids or {})
+    return dict(documents.make(matrix, records, {"runs": runs}, "Methods.", known))

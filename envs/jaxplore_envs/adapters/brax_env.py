@@ -48,7 +48,7 @@ class Brax(Foreign):
 
 
 def from_brax(env: Any, max_steps: int = _BRAX_EPISODE_LENGTH) -> tuple[Brax, ForeignParams]:
-    """What `brax.envs.get_environment` returns, or any env with its `reset`, `step` and `action_size`."""
+    """Adapt what `brax.envs.get_environment` returns, or any env with its `reset`, `step` and `action_size`."""
     if not hasattr(env, "action_size"):
         raise InputError(f"pass what brax.envs.get_environment returns, not a {type(env).__name__}")
     for name in (type(layer).__name__ for layer in wrapping.layers(env)):

@@ -192,7 +192,7 @@ class Craftax(Foreign):
 
 
 def from_xminigrid(env: Any, params: Any) -> tuple[Foreign, ForeignParams]:
-    """What `xminigrid.make` returns, with any ruleset in `params`, and without an auto-reset wrapper."""
+    """Adapt what `xminigrid.make` returns, with any ruleset in `params`, and without an auto-reset wrapper."""
     for name in (type(layer).__name__ for layer in wrapping.layers(env)):
         if "AutoReset" in name:
             raise InputError(f"pass the env without {name}, which hides an episode's last observation")
@@ -201,7 +201,7 @@ def from_xminigrid(env: Any, params: Any) -> tuple[Foreign, ForeignParams]:
 
 
 def from_navix(env: Any) -> tuple[Foreign, ForeignParams]:
-    """What `navix.make` returns, with a categorical, symbolic or RGB `observation_fn`."""
+    """Adapt what `navix.make` returns, with a categorical, symbolic or RGB `observation_fn`."""
     if len(env.observation_space.shape) not in (2, 3):
         raise InputError(f"NAVIX's observation_fn {env.observation_fn.__name__!r} gives no grid or picture")
     ours = ForeignParams(env.max_steps)
@@ -209,7 +209,7 @@ def from_navix(env: Any) -> tuple[Foreign, ForeignParams]:
 
 
 def from_craftax(env: Any, params: Any = None, max_steps: int | None = None) -> tuple[Foreign, ForeignParams]:
-    """What `make_craftax_env_from_name` returns. Episodic memories grow with `max_steps`, so it pays to lower it."""
+    """Adapt what `make_craftax_env_from_name` returns. Episodic memories grow with `max_steps`, so lower it."""
     params = env.default_params if params is None else params
     ours = ForeignParams(as_count("max_steps", params.max_timesteps if max_steps is None else max_steps), params)
     return Craftax(env, ours, env.num_actions), ours

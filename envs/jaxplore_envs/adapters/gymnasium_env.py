@@ -84,4 +84,5 @@ class RegisteredEnv(GymnasiumEnv):
 
 
 def to_gymnasium(env: Any, params: Any = None, render_mode: str | None = None) -> GymnasiumEnv:
+    """A gymnax-style env as a Gymnasium one, which plays one episode at a time with NumPy values."""
     return GymnasiumEnv(env, env.default_params if params is None else params, render_mode)

@@ -186,7 +186,7 @@ def registered_vector_env(
 
 
 def to_gymnasium_vector(env: Any, params: Any, num_envs: int, **options: Any) -> GymnasiumVectorEnv:
-    """The options are `autoreset_mode` and `render_mode`."""
+    """A Gymnasium vector env that steps in one compiled call. The options are `autoreset_mode` and `render_mode`."""
     return GymnasiumVectorEnv(env, params, num_envs, **options)
 
 

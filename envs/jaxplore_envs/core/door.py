@@ -350,6 +350,7 @@ class AdaptedEnv:
 
 
 def adapt(env: Any, flat: bool = True) -> AdaptedEnv:
+    """Any gymnax-style env behind the one interface that agents use."""
     source = env.source if isinstance(env, AdaptedEnv) else env
     for method in ("reset", "step", "action_space", "observation_space"):
         if not hasattr(source, method):

@@ -138,6 +138,9 @@ class Atari(ComparedByValue, Environment):
         saved, ram, lives = jnp.asarray(start.saved), jnp.asarray(start.ram), jnp.int32(start.lives)
         return self.restore(AtariState(zero, saved, frames, ram, lives, zero, zero, zero))
 
+    def _lives(self, now: Moment) -> Any:
+        return now.lives
+
     def step_env(self, key: Array, state: AtariState, action: Any, params: AtariParams) -> tuple[Any, ...]:
         noise = bits.mix(bits.from_key(key)[None], np.arange(FRAME_SKIP))
         sticks = jnp.cumprod(bits.chance(noise, STICKY_PROBABILITY * params.strength), dtype=jnp.int32)
@@ -145,9 +148,10 @@ class Atari(ComparedByValue, Environment):
         now = _emulate(self.host, state.time, state.saved, actions)
         # Rolling it flat is twice as fast as joining along so short an axis.
         frames = jnp.roll(state.frames.ravel(), -1).reshape(state.frames.shape).at[..., -1].set(now.frame)
-        died = now.lives < state.lives
+        lives = self._lives(now)
+        died = lives < state.lives
         after = AtariState(
-            state.time + 1, now.saved, frames, now.ram, now.lives, state.deaths + died, actions[-1], state.keys_used
+            state.time + 1, now.saved, frames, now.ram, lives, state.deaths + died, actions[-1], state.keys_used
         )
         terminated = now.is_over | (after.deaths >= params.lives)
         return *self.restore(after), now.reward, terminated, {"success": now.reward > 0, "death": died}
@@ -164,6 +168,9 @@ class Atari(ComparedByValue, Environment):
 
 class MappedAtari(Atari):
     """An Atari game whose rooms count as coverage. The dial makes actions stick, and any reward counts as success."""
+
+    def _lives(self, now: Moment) -> Any:
+        return jnp.maximum(now.lives - MAPS[self.game].is_dying(jnp.asarray(now.ram)), 0)
 
     def step_env(self, key: Array, state: AtariState, action: Any, params: AtariParams) -> tuple[Any, ...]:
         obs, after, reward, terminated, info = super().step_env(key, state, action, params)

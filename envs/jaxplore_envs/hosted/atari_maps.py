@@ -20,6 +20,10 @@ class GameMap:
     def level(self, ram: Array) -> Array:
         return jnp.int32(0)
 
+    def is_dying(self, ram: Array) -> Array:
+        """Has the player lost a life that the game still counts?"""
+        return jnp.bool_(False)
+
     def keys_used(self, so_far: Array, ram: Array, next_ram: Array) -> Array:
         """In this level, after one more step."""
         return so_far
@@ -75,10 +79,17 @@ class Jungle(GameMap):
     """Pitfall."""
 
     rooms, room_address = _ring(), 1
-    _X, _Y = 97, 105
+    _X, _Y, _FROZEN, _GROUND = 97, 105, 30, 32
+
+    def is_dying(self, ram: Array) -> Array:
+        """The game stands still for a tune of 33 steps before it takes the life."""
+        return ram[self._FROZEN] != 0
 
     def state_id(self, ram: Array, keys_used: Array) -> Array:
-        return _as_one_number((ram[self.room_address], 256), (ram[self._X] // 8, 32), (ram[self._Y] // 16, 16))
+        """A crocodile's head is a few pixels wide, and to stand on it is not to sink beside it."""
+        y = jnp.int32(ram[self._Y])
+        height = ((y + 15) // 16, 17), (y == self._GROUND, 2)
+        return _as_one_number((ram[self.room_address], 256), (ram[self._X] // 4, 64), *height)
 
 
 MAPS = {"montezuma_revenge": Pyramid(), "pitfall": Jungle()}

@@ -160,7 +160,10 @@ def hosted(make: Callable[[], gymnasium.Env], max_steps: int | None, **known: An
 def from_gymnasium(
     env: str | Callable[..., gymnasium.Env], max_steps: int | None = None, **options: Any
 ) -> tuple[FromGymnasium, EnvParams]:
-    """`env` is an id, or a function that makes one env. The options go to that, or to `gymnasium.make`."""
+    """Adapt any Gymnasium env, which worker processes then step.
+
+    `env` is an id, or a function that makes one env. The options go to that, or to `gymnasium.make`.
+    """
     if not (isinstance(env, str) or callable(env)):
         raise InputError(
             f"pass an id, or a function that makes the env, not a {type(env).__name__}: each worker makes its own"

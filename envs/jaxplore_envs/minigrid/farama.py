@@ -25,7 +25,7 @@ _LAYERS = {(th.WALL, th.GREY, 0): 0, (th.LAVA, th.RED, 0): 1}
 
 
 def from_minigrid(gym_env: Any) -> tuple[MiniGrid, EnvParams, MiniGridState]:
-    """The same task here, and the present state of its episode. Wrappers are looked through and not reproduced."""
+    """Copy a task of Farama's MiniGrid and the state of its episode. Wrappers are looked through, and not copied."""
     source = getattr(gym_env, "unwrapped", gym_env)
     levels = _levels(source)
     env = next((task() for task in MINIGRID_ENVS.values() if task.levels == levels), None)

@@ -11,6 +11,8 @@ Proof = dict[str, float | bool]
 
 @dataclass(frozen=True)
 class Certificate:
+    """What `certify` found: a solution, the chances of walkers that learn nothing, and the feature's own property."""
+
     solution: tuple[int, ...] | None  # actions that reach the goal in time when none sticks; None if there are none
     uniform_success: float  # the chance that one episode of uniformly random actions succeeds
     states: int  # how many were searched

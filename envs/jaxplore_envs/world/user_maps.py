@@ -91,7 +91,7 @@ def from_map(text: str, **options: Any) -> tuple[UserMap, GridParams]:
 
 
 def load_map(path: str | os.PathLike[str], **options: Any) -> tuple[UserMap, GridParams]:
-    """The same from a UTF-8 file."""
+    """An environment from a level in a UTF-8 file, as `from_map` reads it."""
     try:
         with Path(path).expanduser().open(encoding="utf-8") as file:
             return from_map(file.read(LONGEST_TEXT + 1), **{"label": Path(path).stem} | options)

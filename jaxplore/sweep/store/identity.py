@@ -97,7 +97,7 @@ def _reference_trace(bonus: IntrinsicReward) -> dict[str, str]:
         return {}  # it is written for another kind of task
 
 
-def _program_trace(program: Program, run: Run) -> str:
+def program_trace(program: Program, run: Run) -> str:
     def whole_run(method: Method, params: Any, seed: Any) -> Any:
         agent, keys = bind(method, program.env, params, program.task), jax.random.split(jax.random.key(seed), 4)
         state, metrics = checked_update(agent, strongly_typed(agent.init(keys[0])))
@@ -115,7 +115,7 @@ def of_method(method: Method, trials: dict[str, tuple[Program, Run]]) -> Identit
     if functions or not all(is_ours(type(part).__module__) for part in method.nested()):
         for place, (program, run) in trials.items():
             if program not in by_program:
-                by_program[program] = _program_trace(program, run)
+                by_program[program] = program_trace(program, run)
             traces[_context(place)] = by_program[program]
         if bonus := getattr(method, "bonus", None):
             traces |= _reference_trace(bonus)
