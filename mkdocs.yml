@@ -6,7 +6,6 @@ exclude_docs: |
   !/README.md
   !/CHANGELOG.md
   !/CONTRIBUTING.md
-  !/CITATION.cff
   !/LICENSE
   !/docs/**
   !/envs/README.md

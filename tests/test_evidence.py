@@ -134,7 +134,7 @@ class TestTheKnownVerdicts:
     def test_they_are_of_the_present_tasks(self):
         assert known.known_tasks() == matrix.tasks()
 
-    @pytest.mark.parametrize("name", slow_but(["rnd"], DIAGNOSED))
+    @pytest.mark.parametrize("name", slow_but(["episodic-count"], DIAGNOSED))
     def test_they_follow_from_their_runs_by_the_present_rules(self, name):
         judged = {env: entry.verdict.word for (_, env), entry in tabulate(MATRIX.runs_of(name), []).entries.items()}
         shipped = jx.known_verdicts().query("method == @name and env in @judged")

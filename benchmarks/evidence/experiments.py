@@ -52,7 +52,7 @@ class Experiment:
         return [label for label in self.methods if label not in done]
 
     def runs_of(self, label: str) -> pd.DataFrame:
-        runs = pd.read_csv(self.folder / f"runs-{label}.csv")
+        runs = pd.read_csv(self.folder / f"runs-{label}.csv", dtype={"role": str})
         first = runs["first_success_step"]
         return runs.assign(solved=runs["success"] >= SOLVED, found=first.notna(), delay=first.fillna(runs["steps"]))
 

@@ -20,7 +20,7 @@ from jaxplore.agents.sorb.actionable import actionable_distances
 from jaxplore.core.replay import Distinct
 from jaxplore.training.policy import Policy
 from jaxplore_envs.core.trees import take
-from support import train_and_evaluate
+from support import slow_but, train_and_evaluate
 from trial_parts import ROOM, Maze
 
 TRIALS = information_trials.TRIALS | skill_trials.TRIALS | goal_trials.TRIALS
@@ -37,19 +37,19 @@ def assert_passes(name):
 
 
 class TestInformation:
-    @pytest.mark.parametrize("name", information_trials.TRIALS)
+    @pytest.mark.parametrize("name", slow_but(["vime", "rlsvi"], information_trials.TRIALS))
     def test_its_own_trial(self, name):
         assert_passes(name)
 
 
 class TestSkills:
-    @pytest.mark.parametrize("name", skill_trials.TRIALS)
+    @pytest.mark.parametrize("name", slow_but(["smm"], skill_trials.TRIALS))
     def test_its_own_trial(self, name):
         assert_passes(name)
 
 
 class TestGoals:
-    @pytest.mark.parametrize("name", goal_trials.TRIALS)
+    @pytest.mark.parametrize("name", slow_but(["her"], goal_trials.TRIALS))
     def test_its_own_trial(self, name):
         assert_passes(name)
 

@@ -78,7 +78,7 @@ def test_one_life_ends_the_episode_where_six_go_on():
 
 def test_pitfall_tells_each_death_once_and_as_it_happens():
     env, params = jxe.make("Pitfall-v0", strength=0, observation="ram")
-    steps = play(env, params, [LEFT] * 300)  # into the swamp of the next screen
+    steps = play(env, params, [LEFT] * 520)  # into the swamp of the next screen
     [deaths], end = np.nonzero(steps.info["death"]), steps.terminated.argmax()
     assert len(deaths) == 3 and deaths[-1] == end
     lives_on_screen = steps.state.ram[:, 0]

@@ -1,6 +1,7 @@
 """A method among the known ones."""
 
 import io
+from importlib import import_module
 
 import pandas as pd
 import pytest
@@ -67,7 +68,7 @@ class TestSentences:
 
 def test_only_the_very_same_task_counts_as_known(monkeypatch):
     tasks = {name: task | {"steps": 1024} for name, task in known.known_tasks().items()}
-    monkeypatch.setattr("jaxplore.sweep.results.known_tasks", lambda: tasks)
+    monkeypatch.setattr(import_module("jaxplore.sweep.results"), "known_tasks", lambda: tasks)
     env, params = jx.make("StickyActions-v1")
     envs = {"renamed": (env, params), "one layout": jx.make("StickyActions-v1", layout_seed=3)}
     envs |= {"weaker": jx.make("StickyActions-v1", strength=0.5)}
