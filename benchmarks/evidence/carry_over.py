@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from experiments import Experiment, save
-from jaxplore.analysis.known import HARMED, UNHARMED, read_verdicts
+from jaxplore.analysis.known import read_verdicts
+from jaxplore.analysis.verdicts import HARMED, UNHARMED
 from matrix import MATRIX
 
 BONUSES = ["count", "episodic-count", "rnd", "icm", "ngu", "ride", "e3b", "noveld"]
@@ -57,5 +58,6 @@ def _agreement(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def agreement() -> Iterator[dict[str, Any]]:
-    for target, rows in [*cells().groupby("target", sort=False), ("all", cells())]:
+    every = cells()
+    for target, rows in [*every.groupby("target", sort=False), ("all", every)]:
         yield {"on": target} | _agreement(rows)

@@ -9,9 +9,8 @@ import pandas as pd
 from scipy import stats
 
 from experiments import Experiment
-from jaxplore.analysis.known import HARMED, UNHARMED
 from jaxplore.analysis.statistics import Estimate, paired_difference, share
-from jaxplore.analysis.verdicts import FEWEST_PAIRS, MARGIN
+from jaxplore.analysis.verdicts import FEWEST_PAIRS, HARMED, MARGIN, UNHARMED
 
 _NEGLIGIBLE = 0.05  # of a share, or of a logarithm
 

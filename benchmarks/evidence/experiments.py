@@ -32,7 +32,7 @@ class Experiment:
     methods: Sequence[str] | Mapping[str, Any]
     envs: Sequence[str] | Callable[[], Mapping[str, Any]]
     options: Mapping[str, Any] = field(default_factory=lambda: {"max_seeds": MOST_SEEDS})
-    carry_out: Callable[..., jx.Results] = lambda methods, envs, **options: jx.diagnose(methods, envs, **options)
+    carry_out: Callable[..., jx.Results] = jx.diagnose
     measure: Callable[[jx.Results], pd.DataFrame] | None = None  # further columns, by run
 
     @property

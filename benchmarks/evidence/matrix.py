@@ -27,7 +27,7 @@ EXPLORATION_BONUSES = [name for name in BONUSES if name not in ("oracle", "rae",
 
 
 def tasks() -> dict[str, dict[str, Any]]:
-    made = {env_id: jx.make(env_id) for env_id in (*FEATURE_IDS, *DISTRACTORS)}
+    made = {env_id: jx.make(env_id) for env_id in MATRIX.envs}
     return {name: identity.of_env(env, params, env.step_budget).settings for name, (env, params) in made.items()}
 
 

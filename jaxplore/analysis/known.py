@@ -9,14 +9,15 @@ from typing import Any
 
 import pandas as pd
 
+from jaxplore.analysis.sentences import NULLABLE_COLUMNS
+from jaxplore.analysis.verdicts import HARMED, UNHARMED
+
 FOLDER = Path(__file__).with_name("known_methods")
-HARMED, UNHARMED = ("breaks", "slows"), ("holds", "helps")
-_COUNTS = dict.fromkeys(("control_solved", "feature_solved", "seeds_needed"), "Int64")
 _FEWEST_TO_COMPARE, _MOST_NAMED = 3, 3
 
 
 def read_verdicts(file: Path) -> pd.DataFrame:
-    return pd.read_csv(file, keep_default_na=False, na_values="", dtype=_COUNTS | {"confirmed": "boolean"})
+    return pd.read_csv(file, keep_default_na=False, na_values="", dtype=NULLABLE_COLUMNS)
 
 
 def known_verdicts() -> pd.DataFrame:

@@ -39,6 +39,9 @@ _CAUSES = {
     "not-learnt": "The goal is not learnt",
     "unexplained": "The cause is unexplained",
 }
+NULLABLE_COLUMNS = dict.fromkeys(("control_solved", "feature_solved", "seeds_needed"), "Int64") | {
+    "confirmed": "boolean"
+}
 _UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
@@ -137,5 +140,4 @@ def _row(method: str, env: str, entry: Entry) -> dict[str, Any]:
 def verdict_table(matrix: Matrix) -> pd.DataFrame:
     pairs = [(name, env) for name in matrix.labels for env in matrix.settings if (name, env) in matrix.entries]
     table = pd.DataFrame([_row(matrix.labels[name], env, matrix.entries[name, env]) for name, env in pairs])
-    counts = dict.fromkeys(("control_solved", "feature_solved", "seeds_needed"), "Int64")
-    return table.astype(counts | {"confirmed": "boolean"})
+    return table.astype(NULLABLE_COLUMNS)

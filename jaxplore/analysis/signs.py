@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 SOLVED = 0.5
-_LATE = _ALWAYS = 0.9
+_ALWAYS = 0.9
 _WHILE_UNSOLVED = ["watching", "death", "progress", "bonus", "bonus_watching", "bonus_elsewhere"]
 _AT_THE_GOAL = ["goal_pays", "goal_forgoes"]
 
@@ -25,12 +25,6 @@ def steps_to_solve(runs: pd.DataFrame, curves: pd.DataFrame) -> pd.Series:
     return (
         arrived.groupby("run")["step"].min().reindex(runs.index).fillna(at_the_end).mask(runs["failed"]).astype("Int64")
     )
-
-
-def late_means(curves: pd.DataFrame) -> pd.DataFrame:
-    """For each run, over the last tenth of training."""
-    late = curves[curves["step"] > _LATE * curves.groupby("run")["step"].transform("max")]
-    return late.reindex(columns=["run", "watching", "death", "progress", "bonus"]).groupby("run").mean()
 
 
 def with_signs(runs: pd.DataFrame, curves: pd.DataFrame) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from scipy import stats
 from jaxplore.analysis import statistics
 from jaxplore.analysis.statistics import Estimate, paired_difference, paired_p_value
 
+HARMED, UNHARMED = ("breaks", "slows"), ("holds", "helps")
 MARGIN, SLOWER = 0.25, 2.0
 FEWEST_PAIRS = 4  # with fewer the intervals are too narrow to trust
 FALSE_DISCOVERIES = 0.05
@@ -34,7 +35,7 @@ class Verdict:
 
     @property
     def is_harm(self) -> bool:
-        return self.word in ("breaks", "slows")
+        return self.word in HARMED
 
     @property
     def difference(self) -> str:
