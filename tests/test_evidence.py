@@ -105,6 +105,9 @@ def test_agreement_counts_only_cells_that_are_decided_on_both_sides(elsewhere, t
     for method, (predicted, found) in words.items():
         keep(MATRIX, method, "NoisyTV-v1", predicted)
         keep(experiment, method, experiment.envs[0], found)
+    with pytest.raises(jx.InputError, match="no rows yet for episodic-count, e3b, noveld"):
+        carry_over.predict()
+    monkeypatch.setattr(carry_over, "BONUSES", list(words))
     carry_over.predict()
     *_, total = carry_over.agreement()
     assert list(total.values()) == ["all", 5, 4, "3 (75%)", "3 (75%)", "2 (50%)", "2 (50%)"]
@@ -133,6 +136,7 @@ class TestTheKnownVerdicts:
 
     def test_they_are_of_the_present_tasks(self):
         assert known.known_tasks() == matrix.tasks()
+        assert {MATRIX.stamps()[name]["tasks"] for name in DIAGNOSED} == set(matrix.tasks_stamp().values())
 
     @pytest.mark.parametrize("name", slow_but(["episodic-count"], DIAGNOSED))
     def test_they_follow_from_their_runs_by_the_present_rules(self, name):

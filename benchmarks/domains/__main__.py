@@ -2,7 +2,7 @@
 
     python benchmarks/domains speed arm
 
-Settings were chosen on seeds from 16 up. These runs take the seeds from 0. Sweeps resume in `runs/domains`.
+Settings were chosen on seeds from 16 up. These runs take the seeds from 0. Stopped runs resume in `runs/domains`.
 """
 
 import argparse

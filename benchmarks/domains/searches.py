@@ -1,7 +1,8 @@
 """Go-Explore on Atari, until it reaches a target. Its best episode is then played in a fresh emulator."""
 
+import gzip
+import pickle
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,11 @@ import numpy as np
 import jaxplore as jx
 from jaxplore.agents.archive import Visit
 from jaxplore.agents.go_explore.open_loop import OpenLoopState
+from jaxplore.sweep.store.folder import locate, write
 from jaxplore_envs.core import platform
 from jaxplore_envs.drawing.pictures import save_gif
 
-_FRAME_SKIP, _MOST_PICTURES, _FRAMES_BETWEEN_LINES = 4, 300, 1e6
+_FRAME_SKIP, _MOST_PICTURES, _FRAMES_BETWEEN_SAVES = 4, 300, 1e6
 _LEVEL = 57  # in the RAM of Montezuma's Revenge
 
 
@@ -60,7 +62,12 @@ class Search:
         env, params = jx.make(self.env_id, strength=0, lives=1, **seen)
         agent = jx.make_agent(env, params, jx.OpenLoopGoExplore(cell="state_id" if self.from_ram else None))
         update = jax.jit(agent.update, donate_argnums=0, compiler_options=platform.compiler_options(runs_once=False))
-        state, frames, began = jax.jit(agent.init)(jax.random.key(self.seed)), 0, time.perf_counter()
+        checkpoint = Path("runs") / "domains" / f"{file.name}.pickle.gz"
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        if checkpoint.exists():
+            state, frames = pickle.loads(gzip.decompress(checkpoint.read_bytes()))
+        else:
+            state, frames = jax.jit(agent.init)(jax.random.key(self.seed)), 0
         per_update = _FRAME_SKIP * agent.settings.steps_per_update
 
         def row() -> dict[str, Any]:
@@ -72,12 +79,14 @@ class Search:
             if frames + per_update > self.most_frames:
                 break
             (state, _), frames = update(state), frames + per_update
-            if frames % _FRAMES_BETWEEN_LINES < per_update:
-                print(row(), f"{(time.perf_counter() - began) / 60:.1f} minutes", file=sys.stderr, flush=True)
+            if frames % _FRAMES_BETWEEN_SAVES < per_update:
+                write(locate(checkpoint), gzip.compress(pickle.dumps((state, frames)), compresslevel=1))
+                print(row(), file=sys.stderr, flush=True)
         actions = np.asarray(agent.weights(state)["actions"][: state.best.length])
         np.savetxt(file.with_suffix(".txt"), actions[None], fmt="%d")
         replayed = replay(env.game, state.best)
         save_gif(replayed.pictures, file.with_suffix(".gif"), longest_side=1)
+        checkpoint.unlink(missing_ok=True)
         return [row() | {"replayed score": replayed.score, "met": is_met}]
 
 

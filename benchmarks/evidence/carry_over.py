@@ -8,6 +8,7 @@ import pandas as pd
 from experiments import Experiment, save
 from jaxplore.analysis.known import read_verdicts
 from jaxplore.analysis.verdicts import HARMED, UNHARMED
+from jaxplore_envs import InputError
 from matrix import MATRIX
 
 BONUSES = ["count", "episodic-count", "rnd", "icm", "ngu", "ride", "e3b", "noveld"]
@@ -32,6 +33,8 @@ PREDICTIONS = MATRIX.folder.parent / "predictions.csv"
 
 
 def predict() -> None:
+    if lacking := [name for name in MATRIX.lacking() if name in BONUSES]:
+        raise InputError(f"the matrix has no rows yet for {', '.join(lacking)}, so nothing can be predicted of them")
     verdicts = MATRIX.verdicts()
     rows = verdicts[verdicts["method"].isin(BONUSES) & verdicts["env"].isin(WRAPPERS.values())]
     save(rows.drop(columns="sentence"), PREDICTIONS)

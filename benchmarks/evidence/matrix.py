@@ -19,9 +19,9 @@ from jaxplore.report.documents import drawn
 from jaxplore.report.figures.overview import overview_figure
 from jaxplore.sweep.store import identity
 from jaxplore_envs import FEATURE_IDS
+from jaxplore_envs.index import SUMMARIES
 from stamps import code_stamp, program_stamp
 
-DISTRACTORS = [f"{name}-v1" for name in "PixelNoise NoisePanel WallTV MovingTV ChaoticTV SequenceTV Ball".split()]  # noqa: SIM905
 # `oracle` reads the true state, `rac` only forbids actions, and `rae` charges for those that cannot be undone.
 EXPLORATION_BONUSES = [name for name in BONUSES if name not in ("oracle", "rae", "rac")]
 
@@ -29,6 +29,10 @@ EXPLORATION_BONUSES = [name for name in BONUSES if name not in ("oracle", "rae",
 def tasks() -> dict[str, dict[str, Any]]:
     made = {env_id: jx.make(env_id) for env_id in MATRIX.envs}
     return {name: identity.of_env(env, params, env.step_budget).settings for name, (env, params) in made.items()}
+
+
+def tasks_stamp() -> dict[str, str]:
+    return {"tasks": identity.digest(tasks())}
 
 
 def _write_json(file: Path, content: dict[str, Any]) -> None:
@@ -49,21 +53,22 @@ class Matrix(Experiment):
         _write_json(self.folder / "stamps.json", self.stamps() | {label: stamp})
 
     def renew_stamps(self) -> None:
-        """Where the code was edited, keep the rows if the programs are still the same, and else drop them."""
+        """Where the code was edited, keep the rows if the tasks and programs are the same, and else drop them."""
+        present = tasks_stamp()
         for label, stamp in self.stamps().items():
-            if (code := code_stamp(label)).items() <= stamp.items() or label in self.lacking():
+            if ((code := code_stamp(label)) | present).items() <= stamp.items() or label in self.lacking():
                 continue
             program = program_stamp(label)
             if program["jax"] != stamp["jax"]:
                 raise jx.InputError(f"the programs of {label} can be compared only with JAX {stamp['jax']}")
-            if program.items() <= stamp.items():
+            if (program | present).items() <= stamp.items():
                 self._stamp(label, stamp | code)
             else:
                 print(f"{label} trains otherwise than when its rows were made, so they are dropped")
                 self.keep_verdicts(label, self.verdicts().iloc[:0])
 
     def train(self, label: str) -> None:
-        began, stamp = time.monotonic(), code_stamp(label) | program_stamp(label)
+        began, stamp = time.monotonic(), code_stamp(label) | program_stamp(label) | tasks_stamp()
         try:
             super().train(label)
         except jx.Unsupported as reason:
@@ -100,4 +105,4 @@ class Matrix(Experiment):
         return {name: f"{part} of {whole} ({part / max(whole, 1):.0%})" for name, (part, whole) in counts.items()}
 
 
-MATRIX = Matrix("matrix", METHOD_NAMES, (*FEATURE_IDS, *DISTRACTORS))
+MATRIX = Matrix("matrix", METHOD_NAMES, (*FEATURE_IDS, *SUMMARIES["More distractors"]))

@@ -100,7 +100,9 @@ class Archive(struct.PyTreeNode):
     def choose(self, key: Array, weigh: Callable[[Array], Array]) -> Self:
         """With replacement, by the weights of the counts."""
         weights = jnp.where(self.held & ~self.entries.final, weigh(self.counts), 0)
-        return self.replace(choices=jax.random.choice(key, self.slots, self.choices.shape, p=weights).astype(jnp.int32))
+        chosen = jax.random.choice(key, self.slots, self.choices.shape, p=weights)
+        # Its running sum rounds unevenly, so now and then it lands on a slot of no weight.
+        return self.replace(choices=jnp.where(weights[chosen] > 0, chosen, weights.argmax()).astype(jnp.int32))
 
     def draw(self, noise: Array) -> Visit:
         """One of the choices."""

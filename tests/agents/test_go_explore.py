@@ -38,6 +38,12 @@ def test_cells_are_chosen_by_how_seldom_they_were_seen():
     assert_allclose((chosen[:, None] == cells).mean(axis=0), np.array([4, 2, 1]) / 7, atol=0.01)
 
 
+def test_an_empty_slot_is_never_chosen():
+    archive, _ = archive_of([(cell, 0, 0) for cell in np.random.default_rng(0).integers(2**30, size=5000)], 2**16)
+    archive = archive.replace(counts=300 * jax.random.exponential(jax.random.key(0), (2**16,)), choices=np.zeros(2**20))
+    assert archive.held[archive.choose(jax.random.key(1), by_steps_taken).choices].all()
+
+
 def test_a_policy_returns_to_cells_by_the_steps_taken_in_them():
     assert_allclose(by_steps_taken(np.array([0, 2, 6])), [1, 0.5, 0.25])
 

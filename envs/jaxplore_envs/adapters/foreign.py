@@ -110,7 +110,8 @@ class Foreign(ComparedByValue, Environment):
     @jax.jit(static_argnums=0)
     def step(self, key: Array, state: ForeignState, action: Any, params: ForeignParams | None = None) -> Step:
         params = self.default_params if params is None else params
-        return then_restart(self.step_env(key, state, action, params), self._restart, key, params)
+        stepped = self.step_env(key, state, action, params)
+        return then_restart(stepped, self._restart, key, params, is_cut=self.is_truncated(stepped[1], params))
 
 
 class XMiniGrid(Foreign):

@@ -1,6 +1,7 @@
 """A MiniHack task as a small grid of symbols around the agent."""
 
 import random
+import warnings
 from typing import Any
 
 import gymnasium
@@ -14,7 +15,9 @@ _FIRST_CHARACTER, _LAST_CHARACTER, _COLOURS = ord(" "), ord("~"), 16
 class MiniHackTask(gymnasium.Wrapper):
     def __init__(self, env_id: str) -> None:
         keys = "chars_crop", "colors_crop"
-        super().__init__(gymnasium.make(env_id, observation_keys=keys, disable_env_checker=True))
+        # MiniHack names outdated ids of MiniGrid's, which a user can do nothing about.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            super().__init__(gymnasium.make(env_id, observation_keys=keys, disable_env_checker=True))
         shape = *self.env.observation_space["chars_crop"].shape, 2  # type: ignore[index]
         high = np.broadcast_to(np.array([_LAST_CHARACTER - _FIRST_CHARACTER, _COLOURS - 1], np.uint8), shape)
         self.observation_space = gymnasium.spaces.Box(0, high, shape, np.uint8)

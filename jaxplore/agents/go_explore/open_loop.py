@@ -10,7 +10,7 @@ from jax import Array
 from jaxplore.agents.archive import Archive, Visit
 from jaxplore.agents.coach import own_bits
 from jaxplore.agents.go_explore.demonstration import best_of, no_demonstration
-from jaxplore.agents.go_explore.explorer import Way, cells_to_count, put
+from jaxplore.agents.go_explore.explorer import Way, put
 from jaxplore.agents.go_explore.settings import ActsWithoutCells, Exploring
 from jaxplore.core.task import Task
 from jaxplore.training.agent import Agent
@@ -30,7 +30,7 @@ class OpenLoopGoExplore(ActsWithoutCells, Exploring):
     needs = ("restore",)
 
     repeat_probability: float = None  # type: ignore[assignment]
-    power: float = 0.5
+    power: float = 1.0
 
     num_envs: int = 32
     rollout_length: int = 32
@@ -56,7 +56,6 @@ class Run(NamedTuple):
 
     at: Visit
     steps: Array
-    seen: Array  # its cells, from the one it returned to
 
 
 class OpenLoopState(NamedTuple):
@@ -71,9 +70,6 @@ class OpenLoopState(NamedTuple):
 class OpenLoopAgent(Agent):
     settings: OpenLoopGoExplore
 
-    def _from(self, origin: Visit) -> Run:
-        return Run(origin, jnp.int32(0), jnp.full(self.settings.explore_steps, origin.cell))
-
     def init(self, key: Array) -> OpenLoopState:
         settings, task, (key, reset_key) = self.settings, self.task, jax.random.split(key)
         obs, state = self.env.reset(reset_key, self.params)
@@ -82,7 +78,7 @@ class OpenLoopAgent(Agent):
         dtype = jnp.uint8 if spec.categorical and spec.high.max() <= jnp.iinfo(jnp.uint8).max else spec.dtype
         way = Way(jnp.zeros((task.horizon, *spec.shape), dtype), None, state)
         first = settings.first_visit(self.env, self.params, task, obs, state, way)
-        runs = jax.vmap(lambda: self._from(first), axis_size=settings.num_envs)()
+        runs = jax.vmap(lambda: Run(first, jnp.int32(0)), axis_size=settings.num_envs)()
         archive, record = Archive.of(first, settings.slots, settings.choices), Record.empty(self.env, self.params)
         return OpenLoopState(key, archive, no_demonstration(first), runs, record)
 
@@ -94,11 +90,10 @@ class OpenLoopAgent(Agent):
         is_final = step.terminated | step.truncated
         way = Way(put(at.way.actions, at.length, action.astype(at.way.actions.dtype)), None, step.state)
         visit = Visit(cell, at.score + step.reward, at.length + 1, is_final, way)
-        counted = cells_to_count(run.seen, run.steps, cell)
-        going_on = Run(visit, run.steps + 1, put(run.seen, run.steps + 1, cell))
+        going_on, anew = Run(visit, run.steps + 1), Run(archive.draw(next_noise), jnp.int32(0))
         is_over = is_final | (going_on.steps >= settings.explore_steps)
         told = {name: step.info[name] for name in ("success", "cell", "progress") if name in step.info}
-        return select(is_over, self._from(archive.draw(next_noise)), going_on), (visit, counted, told)
+        return select(is_over, anew, going_on), (visit, at.cell, told)
 
     def update(self, state: OpenLoopState) -> tuple[OpenLoopState, Metrics]:
         settings, (key, step_key, choice_key) = self.settings, jax.random.split(state.key, 3)
@@ -107,10 +102,12 @@ class OpenLoopAgent(Agent):
             return jax.vmap(self._step, (None, 0, 0))(state.archive, keys, runs)
 
         keys = jax.random.split(step_key, (settings.rollout_length, settings.num_envs))
-        runs, (visits, counted, told) = jax.lax.scan(step, state.runs, keys)
+        runs, (visits, left, told) = jax.lax.scan(step, state.runs, keys)
         visits = merge_axes(visits)
         archive, metrics = state.archive.add(visits, ~visits.final)
-        archive = archive.count(counted, counted > 0).choose(choice_key, lambda seen: (seen + 1) ** -settings.power)
+        # Steps are counted and not runs, so a cell where most runs die at once is tried far more often.
+        archive = archive.count(left, jnp.ones_like(left))
+        archive = archive.choose(choice_key, lambda steps: (steps + 1) ** -settings.power)
         # Only a whole episode's score is sure, so any other stands only until one has ended.
         any_ended = state.best.final | visits.final.any()
         best = select(any_ended & ~state.best.final, no_demonstration(state.best), state.best)
