@@ -72,6 +72,14 @@ def test_vizdoom_plays_as_the_package_does(monkeypatch, tmp_path):
     assert assert_same_as(partial(gymnasium.make, "VizdoomMyWayHome-v1", frame_skip=50), env, params, steps=50) >= 3
 
 
+@pytest.mark.parametrize(("start", "is_one_room"), [("far", True), ("random", False)])
+def test_where_my_way_home_starts(start, is_one_room):
+    task = pytest.importorskip("jaxplore_envs.hosted.my_way_home").MyWayHome
+    with task(start) as env:
+        rooms = {env.reset(seed=seed)[1]["cell"] for seed in range(8)}
+    assert (rooms == {13}) == is_one_room
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["MiniHack-Room-Random-5x5-v0", "MiniHack-MultiRoom-N2-v0"])
 def test_minihack_plays_as_the_package_does(name):

@@ -25,6 +25,7 @@ class MyWayHome(gymnasium.Wrapper):
         super().__init__(gymnasium.make("VizdoomMyWayHome-v1", frame_skip=_FRAME_SKIP, screen_resolution=resolution))
         self._game, self._starts_far = self.unwrapped.game, start == "far"  # type: ignore[attr-defined]
         self.observation_space = gymnasium.spaces.Box(0, 255, (_SIDE, _SIDE, 3), np.uint8)
+        self._game.add_game_args("+sv_cheats 1")  # or else it ignores a warp
         # The game writes its settings into the folder that it starts in.
         self._folder = tempfile.TemporaryDirectory()
         with contextlib.chdir(self._folder.name):
