@@ -32,6 +32,6 @@ class Comparison:
 COMPARISONS = {
     "montezuma-rnd": Comparison("MontezumaRevenge-v0", ("rnd",), 1e6, 1),
     "minihack": Comparison("MiniHack-MultiRoom-N4-v0", ("episodic-count",), 5e5, 2),
-    "my-way-home": Comparison("MyWayHome-v0", ("e3b",), 3e5, 2),
+    "my-way-home": Comparison("MyWayHome-v0", ("rnd",), 3e5, 2),
     "arm": Comparison("ArmInsertion-v0", ("reverse-curriculum",), 5e5, 4),
 }

@@ -19,6 +19,7 @@ from jaxplore_envs.core import platform
 from jaxplore_envs.drawing.pictures import save_gif
 
 _FRAME_SKIP, _MOST_PICTURES, _FRAMES_BETWEEN_SAVES = 4, 300, 1e6
+_MOST_STEPS = 9000  # of an episode, since the ways that a search finds are far from the shortest
 _LEVEL = 57  # in the RAM of Montezuma's Revenge
 
 
@@ -55,11 +56,11 @@ class Search:
     most_frames: float
     is_reached: Callable[[OpenLoopState], Any]
     from_ram: bool
-    seed: int = 0
+    seed: int = 1
 
     def __call__(self, file: Path) -> list[dict[str, Any]]:
         seen = {"observation": "ram"} if self.from_ram else {"frames": 1}
-        env, params = jx.make(self.env_id, strength=0, lives=1, **seen)
+        env, params = jx.make(self.env_id, strength=0, lives=1, max_steps=_MOST_STEPS, **seen)
         agent = jx.make_agent(env, params, jx.OpenLoopGoExplore(cell="state_id" if self.from_ram else None))
         update = jax.jit(agent.update, donate_argnums=0, compiler_options=platform.compiler_options(runs_once=False))
         checkpoint = Path("runs") / "domains" / f"{file.name}.pickle.gz"

@@ -33,9 +33,13 @@ def sighting(cell: Array, final: Array, way: Any = None) -> Visit:
     return Visit(cell | 1, jnp.zeros(cell.shape, jnp.float32), jnp.zeros(cell.shape, jnp.int32), final, way)
 
 
+def _outscores(score: Array, best_score: Array) -> Array:
+    return score > best_score + _SAME_SCORE
+
+
 def improves(score: Array, length: Array, best_score: Array, best_length: Array) -> Array:
     """A higher score, or an equal one sooner."""
-    return (score > best_score + _SAME_SCORE) | ((score >= best_score - _SAME_SCORE) & (length < best_length))
+    return _outscores(score, best_score) | ((score >= best_score - _SAME_SCORE) & (length < best_length))
 
 
 def by_runs_seen(seen: Array) -> Array:
@@ -78,8 +82,8 @@ class Archive(struct.PyTreeNode):
         probe = jnp.where((holder == cell[..., None]) | (holder == _EMPTY), probes, _PROBES).min(axis=-1)
         return jnp.where(probe < _PROBES, (home + probe) % self.slots, self.slots)
 
-    def add(self, visits: Visit, valid: Array) -> tuple["Archive", Metrics]:
-        """Keep each cell's best visit, whole. A cell that is improved is counted anew."""
+    def add(self, visits: Visit, valid: Array, recounts_shorter: bool = True) -> tuple["Archive", Metrics]:
+        """Keep each cell's best visit, whole. A higher score has the cell counted anew, and so may a shorter way."""
         slot = self.locate(visits.cell)
         known = take(self.entries._replace(way=None), slot)
         contends = valid & (slot < self.slots) & improves(visits.score, visits.length, known.score, known.length)
@@ -89,13 +93,19 @@ class Archive(struct.PyTreeNode):
             contends &= rank <= least[slot] + margin
         won = jnp.where(contends, slot, self.slots)
         entries = jax.tree.map(lambda old, new: old.at[won].set(new, mode="drop"), self.entries, visits)
-        archive = self.replace(entries=entries, counts=self.counts.at[won].set(0, mode="drop"))
+        anew = won if recounts_shorter else jnp.where(_outscores(visits.score, known.score), won, self.slots)
+        archive = self.replace(entries=entries, counts=self.counts.at[anew].set(0, mode="drop"))
         return archive, {"cells": Average.of(archive.held.sum()), "turned_away": Average.of(slot == self.slots, valid)}
 
     def count(self, cells: Array, amounts: Array) -> Self:
         slot = self.locate(cells)
         amounts = jnp.where(self.entries.cell[slot] == cells, amounts, 0).astype(jnp.float32)
         return self.replace(counts=self.counts.at[slot].add(amounts, mode="drop"))
+
+    def count_at(self, visit: Visit) -> Array:
+        """That of its cell, or 0 if the visit will have the cell counted anew for its score."""
+        slot = self.locate(visit.cell)
+        return jnp.where(_outscores(visit.score, self.entries.score[slot]), 0, self.counts[slot])
 
     def choose(self, key: Array, weigh: Callable[[Array], Array]) -> Self:
         """With replacement, by the weights of the counts."""

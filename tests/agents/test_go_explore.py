@@ -38,6 +38,16 @@ def test_cells_are_chosen_by_how_seldom_they_were_seen():
     assert_allclose((chosen[:, None] == cells).mean(axis=0), np.array([4, 2, 1]) / 7, atol=0.01)
 
 
+@pytest.mark.parametrize(("recounts_shorter", "counts"), [(True, [0, 0, 7]), (False, [0, 7, 7])])
+def test_which_visits_have_a_cell_counted_anew(recounts_shorter, counts):
+    archive, _ = archive_of([(0, 0, 5), (1, 0, 5), (2, 0, 5)])
+    later = visits([(0, 1, 9), (1, 0, 4), (2, 0, 6)])
+    archive = archive.count(later.cell, np.full(3, 7))
+    assert_array_equal(archive.count_at(later), [0, 7, 7])
+    archive, _ = archive.add(later, np.ones(3, bool), recounts_shorter)
+    assert_array_equal(archive.count_at(later), counts)
+
+
 def test_an_empty_slot_is_never_chosen():
     archive, _ = archive_of([(cell, 0, 0) for cell in np.random.default_rng(0).integers(2**30, size=5000)], 2**16)
     archive = archive.replace(counts=300 * jax.random.exponential(jax.random.key(0), (2**16,)), choices=np.zeros(2**20))

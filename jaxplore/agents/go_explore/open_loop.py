@@ -56,6 +56,12 @@ class Run(NamedTuple):
 
     at: Visit
     steps: Array
+    spent: Array  # of `explore_steps`
+    origins_count: Array
+
+
+def _run_from(origin: Visit, count: Array) -> Run:
+    return Run(origin, jnp.int32(0), jnp.float32(0), count)
 
 
 class OpenLoopState(NamedTuple):
@@ -78,7 +84,7 @@ class OpenLoopAgent(Agent):
         dtype = jnp.uint8 if spec.categorical and spec.high.max() <= jnp.iinfo(jnp.uint8).max else spec.dtype
         way = Way(jnp.zeros((task.horizon, *spec.shape), dtype), None, state)
         first = settings.first_visit(self.env, self.params, task, obs, state, way)
-        runs = jax.vmap(lambda: Run(first, jnp.int32(0)), axis_size=settings.num_envs)()
+        runs = jax.vmap(lambda: _run_from(first, jnp.float32(0)), axis_size=settings.num_envs)()
         archive, record = Archive.of(first, settings.slots, settings.choices), Record.empty(self.env, self.params)
         return OpenLoopState(key, archive, no_demonstration(first), runs, record)
 
@@ -90,8 +96,10 @@ class OpenLoopAgent(Agent):
         is_final = step.terminated | step.truncated
         way = Way(put(at.way.actions, at.length, action.astype(at.way.actions.dtype)), None, step.state)
         visit = Visit(cell, at.score + step.reward, at.length + 1, is_final, way)
-        going_on, anew = Run(visit, run.steps + 1), Run(archive.draw(next_noise), jnp.int32(0))
-        is_over = is_final | (going_on.steps >= settings.explore_steps)
+        # A run that falls back among well-known cells soon ends.
+        spent = run.spent + jnp.maximum((archive.count_at(visit) + 1) / (run.origins_count + 1), 1)
+        going_on, origin = run._replace(at=visit, steps=run.steps + 1, spent=spent), archive.draw(next_noise)
+        is_over, anew = is_final | (spent >= settings.explore_steps), _run_from(origin, archive.count_at(origin))
         told = {name: step.info[name] for name in ("success", "cell", "progress") if name in step.info}
         return select(is_over, anew, going_on), (visit, at.cell, told)
 
@@ -104,7 +112,7 @@ class OpenLoopAgent(Agent):
         keys = jax.random.split(step_key, (settings.rollout_length, settings.num_envs))
         runs, (visits, left, told) = jax.lax.scan(step, state.runs, keys)
         visits = merge_axes(visits)
-        archive, metrics = state.archive.add(visits, ~visits.final)
+        archive, metrics = state.archive.add(visits, ~visits.final, recounts_shorter=False)
         # Steps are counted and not runs, so a cell where most runs die at once is tried far more often.
         archive = archive.count(left, jnp.ones_like(left))
         archive = archive.choose(choice_key, lambda steps: (steps + 1) ** -settings.power)
