@@ -2,8 +2,8 @@
 
     python benchmarks/domains speed arm
 
-Settings were chosen on seeds from 16 up. The searches take seed 1, since they were also studied on seed 0, and the other
-runs take the seeds from 0. Stopped runs resume in `runs/domains`.
+Settings were chosen on seeds from 16 up. The searches take seed 1, since they were also studied on seed 0.
+The other runs take the seeds from 0. Stopped runs resume in `runs/domains`.
 """
 
 import argparse
